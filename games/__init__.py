@@ -1,0 +1,1 @@
+"""Game folders: their loader, and those that ship with affordmap."""

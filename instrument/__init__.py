@@ -1,0 +1,1 @@
+"""Emulators, the Scenes that they draw, and recordings of them."""

@@ -1,0 +1,18 @@
+"""The exception that affordmap raises for anything that a user can put right."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class AffordmapError(Exception):
+    """Its message is one line that names the cause and the remedy."""
+
+
+def first_problem(error: "ValidationError") -> str:
+    """One line for a failed validation, such as `regions.0.box: Field required`."""
+    problem = error.errors()[0]
+    place = ".".join(str(part) for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

@@ -1,0 +1,1 @@
+"""The Game Boy and Game Boy Color tap, on PyBoy."""

@@ -1,0 +1,1 @@
+"""The NES tap, on the fceumm core that stable-retro ships."""

@@ -1,0 +1,1 @@
+"""Replay files, one module a format."""

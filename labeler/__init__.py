@@ -1,0 +1,1 @@
+"""From Scenes to labels: the dictionary, masks, objects, matching and exports."""

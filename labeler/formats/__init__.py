@@ -1,0 +1,1 @@
+"""Outside formats, one module each, reader beside writer."""

@@ -1,0 +1,1 @@
+"""The SegNet affordance predictor. Only this package imports torch."""

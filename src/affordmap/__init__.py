@@ -1,0 +1,1 @@
+"""Exact per-pixel affordance masks for NES and Game Boy games."""
