@@ -36,6 +36,11 @@ class Rom:
         """The cartridge's contents: a NES file without its header, which differs between dumps."""
         return self.data[INES_HEADER_SIZE:] if self.console is Console.NES else self.data
 
+    @property
+    def banks(self) -> bytes:
+        """What NES emulators hash: program and graphics, with no trainer before them or title after."""
+        return self.data[_nes_banks(self.data)] if self.console is Console.NES else self.data
+
     @cached_property
     def sha1(self) -> str:
         """The hash that recordings and game folders know a ROM by: the SHA-1 of `body`."""
@@ -79,18 +84,26 @@ def _check_length(path: Path, data: bytes, expected: int) -> None:
         )
 
 
+def _nes_banks(data: bytes) -> slice:
+    """Where the header says that the program and the graphics lie."""
+    has_trainer = bool(data[6] & 0b100)
+    is_nes2 = data[7] & 0b1100 == 0b1000
+    high_bits = data[9] if is_nes2 else 0
+    program = _nes_size(data[4], high_bits & 0xF, PROGRAM_BANK_SIZE) or 256 * PROGRAM_BANK_SIZE
+    graphics = _nes_size(data[5], high_bits >> 4, GRAPHICS_BANK_SIZE)
+    start = INES_HEADER_SIZE + has_trainer * INES_TRAINER_SIZE
+    return slice(start, start + program + graphics)
+
+
+def _nes_size(low: int, high: int, bank_size: int) -> int:
+    if high == 0xF:  # NES 2.0's form for odd sizes: a 6-bit exponent and a 2-bit multiplier.
+        return (1 << (low >> 2)) * ((low & 0b11) * 2 + 1)
+    return (high << 8 | low) * bank_size
+
+
 def _check_nes(path: Path, data: bytes) -> None:
     _check_length(path, data, INES_HEADER_SIZE)
-    program_banks, graphics_banks, flags = data[4:7]
-    has_trainer = bool(flags & 0b100)
-    _check_length(
-        path,
-        data,
-        INES_HEADER_SIZE
-        + has_trainer * INES_TRAINER_SIZE
-        + (program_banks or 256) * PROGRAM_BANK_SIZE
-        + graphics_banks * GRAPHICS_BANK_SIZE,
-    )
+    _check_length(path, data, _nes_banks(data).stop)
 
 
 def _has_gameboy_header(data: bytes) -> bool:

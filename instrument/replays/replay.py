@@ -1,5 +1,6 @@
 """What every replay format is read into."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -9,6 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affordmap.instrument.console import Console
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.files import MEGABYTE
+
+ROW_LIMIT = 5_000_000
+"""23 hours of play."""
+FILE_LIMIT = 256 * MEGABYTE
+STATE_LIMIT = 2 * MEGABYTE
+WRITER = "affordmap"
+"""How files written here are signed, so that they are not taken for another emulator's."""
 
 
 class Command(IntEnum):
@@ -38,3 +48,45 @@ class Replay:
 
     def __len__(self) -> int:
         return len(self.buttons)
+
+
+class GambatteReplay(AffordmapError):
+    """A sound Game Boy replay of stable-retro's, whose start state and timing are Gambatte's, not PyBoy's."""
+
+    def __init__(self, replay: Replay) -> None:
+        super().__init__(replay)  # The arguments are what is pickled on the way back from a worker.
+        self.replay = replay
+
+    def __str__(self) -> str:
+        return (
+            f"{self.replay.source} was recorded on stable-retro's Gambatte core, which PyBoy cannot "
+            "follow; give it to `affordmap match`, or record it again with `affordmap play`"
+        )
+
+
+def picture_fingerprint(image: NDArray[np.uint8]) -> int:
+    """A hash of where the colour changes in an (H, W, 3) screen, and so the same under any palette."""
+    colours = image[..., 0].astype(np.uint32) << 16 | image[..., 1].astype(np.uint32) << 8 | image[..., 2]
+    across, down = colours[:, 1:] != colours[:, :-1], colours[1:] != colours[:-1]
+    return zlib.crc32(np.packbits(across).tobytes() + np.packbits(down).tobytes())
+
+
+def check_row_count(rows: int, path: Path) -> None:
+    if rows == 0:
+        raise AffordmapError(f"{path} has no rows of input, so there is nothing to play")
+    if rows > ROW_LIMIT:
+        raise AffordmapError(f"{path} is over the limit of {ROW_LIMIT:,} rows; record it in shorter parts")
+
+
+def damaged(path: Path, problem: str) -> AffordmapError:
+    return AffordmapError(f"{path} is damaged: {problem}; get a fresh copy")
+
+
+def unplayable(path: Path, reason: str) -> AffordmapError:
+    return AffordmapError(
+        f"cannot play {path}: it {reason}; capture it as a video on its own emulator for `affordmap match`"
+    )
+
+
+def foreign_note(emulator: str) -> str:
+    return f"made on {emulator}, another emulator, so it may fall out of step"
