@@ -128,20 +128,12 @@ def _check_playable(header: dict[str, str], path: Path) -> None:
 
 def _read_rows(log: bytes, console: Console, path: Path) -> NDArray[np.uint32]:
     first_row = re.search(rb"^[ \t]*(\|.*)", log, re.MULTILINE)
-    start, end = (first_row.start() if first_row else len(log)), log.rfind(b"[/")
-    if end < 0:
-        raise damaged(path, "its input log is cut short")
-    names = _column_names(log[:start]) or COLUMNS_WITHOUT_KEY[console]
+    start = first_row.start() if first_row else len(log)
     if first_row and b"," in first_row[1]:
         raise unplayable(path, "has analogue input, as from the Zapper, a paddle or timing within frames")
-    width = len(first_row[1].strip().replace(b"|", b"")) if first_row else 0
-    if max(width, len(names)) > COLUMN_LIMIT:
-        raise damaged(path, f"it has over {COLUMN_LIMIT} columns")
-    # Edited movies have keys that name more controllers than the rows hold, or fewer.
-    columns = [COLUMN_BITS.get(name.lower().removeprefix("p1 "), OTHER_COLUMN) for name in names[:width]]
-    columns += [OTHER_COLUMN] * (width - len(columns))
-
-    rows = parse_rows(log[start:end], partial(_parse_row, columns=columns), path)
+    names = _column_names(log[:start]) or COLUMNS_WITHOUT_KEY[console]
+    columns = [COLUMN_BITS.get(name.lower().removeprefix("p1 "), OTHER_COLUMN) for name in names]
+    rows = parse_rows(log[start:].partition(b"[/")[0], partial(_parse_row, columns=columns), path)
     if (other := np.flatnonzero(rows & OTHER_COLUMN)).size:
         raise unplayable(path, f"presses something on row {other[0]:,} that is not on the first two gamepads")
     return rows
@@ -157,7 +149,12 @@ def _column_names(preamble: bytes) -> list[str]:
 
 
 def _parse_row(row: bytes, columns: list[int]) -> int:
-    return pressed(b"".join(row_fields(row)), columns)
+    cells = b"".join(row_fields(row))
+    # Movies that were spliced together have rows with a gamepad more, or less, than the key names.
+    spare = len(cells) - len(columns)
+    if len(BIZHAWK_PAD) <= len(cells) <= COLUMN_LIMIT and spare % len(BIZHAWK_PAD) == 0:
+        columns = columns[: len(cells)] + [OTHER_COLUMN] * spare
+    return pressed(cells, columns)
 
 
 def encode_bk2(replay: Replay, path: Path, rom: Rom) -> bytes:
