@@ -10,6 +10,10 @@ class AffordmapError(Exception):
     """Its message is one line that names the cause and the remedy."""
 
 
+class GameCrashed(AffordmapError):
+    """The emulated console has locked up. Loading a state brings it back."""
+
+
 def first_problem(error: "ValidationError") -> str:
     """One line for a failed validation, such as `regions.0.box: Field required`."""
     problem = error.errors()[0]

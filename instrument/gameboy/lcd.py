@@ -1,0 +1,125 @@
+"""PyBoy's LCD objects as they lie in memory, from its `core/lcd.pxd`, and the tap's place among them."""
+
+import ctypes
+import gc
+from typing import Any
+
+import numpy as np
+
+from affordmap.instrument.console import Console
+from affordmap.instrument.emulators import wrong_emulator
+from affordmap.instrument.intrinsics import record_reader
+from affordmap.instrument.proof import RGB_BITS
+from affordmap.instrument.sketch import SKETCH
+
+WIDTH, HEIGHT = 160, 144
+VTABLE_SLOTS, TICK_SLOT = 13, 1
+
+BINT, OBJECT = "i4", "i8"
+MEMORYVIEW = "26i8"
+
+
+def _extension_type(*groups: tuple[Any, str]) -> np.dtype[np.void]:
+    """The C struct of a Cython class, from its fields as (type, names)."""
+    head = [("references", "i8"), ("type", "i8"), ("vtable", "i8")]
+    return np.dtype(head + [(name, kind) for kind, names in groups for name in names.split()], align=True)
+
+
+LCD = _extension_type(
+    (BINT, "disable_renderer"),
+    ("8192u1", "VRAM0"),
+    ("160u1", "OAM"),
+    ("u1", "SCY SCX WY WX object_priority_mode next_stat_mode stat_transition"),
+    (BINT, "frame_done first_frame reset stat_mode_override lyc_changed_while_disabled"),
+    ("u1", "LY LYC"),
+    ("i2", "mode3_adjustment"),
+    ("u8", "clock clock_target"),
+    (OBJECT, "LCDC STAT BGP OBP0 OBP1 renderer"),
+    ("720u1", "scanlineparameters"),
+    ("u8", "last_cycles cycles_to_interrupt cycles_to_frame"),
+    (BINT, "cgb downgraded_to_dmg"),
+    ("u1", "speed_shift"),
+    ("8192u1", "VRAM1"),
+    (OBJECT, "vbk bcps bcpd ocps ocpd"),
+)
+LCDC = _extension_type(
+    ("u1", "value"),
+    (BINT, "lcd_enable windowmap_select window_enable tiledata_select backgroundmap_select"),
+    (BINT, "sprite_height sprite_enable background_enable cgb_master_priority"),
+    ("u2", "backgroundmap_offset windowmap_offset"),
+)
+STAT = _extension_type(("u1", "value mode"), (BINT, "irq_line"))
+SHADES = _extension_type(("u1", "value"), ("4u4", "lookup palette_mem_rgb"))
+COLOURS = _extension_type(("32u2", "palette_mem"), ("32u4", "palette_mem_rgb"), (OBJECT, "index_reg"))
+RENDERER = _extension_type(
+    (OBJECT, "lcd"),
+    (MEMORYVIEW, "tilecache_state spritecache_state"),
+    (OBJECT, "color_format buffer_dims"),
+    (BINT, "cgb"),
+    (OBJECT, "screenbuffer_raw attributes_raw screenbuffer_ptr tilecache_raw spritecache_raw"),
+    (MEMORYVIEW, "screenbuffer attributes tilecache spritecache tilecache_64 spritecache_64 colorcode_table"),
+    ("10i4", "sprites_to_render"),
+    (BINT, "ly_window wy_activated_frame"),
+)
+LAYOUTS = {
+    "LCD": LCD,
+    "LCDCRegister": LCDC,
+    "STATRegister": STAT,
+    "PaletteRegister": SHADES,
+    "PaletteColorRegister": COLOURS,
+    "Renderer": RENDERER,
+}
+
+# The LCD is given this record as its vtable, which is how the hook finds the rest.
+WATCH = np.dtype(
+    [
+        ("vtable", "i8", (VTABLE_SLOTS,)),
+        ("original_tick", "i8"),
+        ("watching", "i8"),
+        ("blanked", "i8"),  # whether PyBoy has wiped the screen since it drew a line
+        ("blank_colour", "i8"),
+        ("sketch", SKETCH),
+    ],
+    align=True,
+)
+
+lcd_at, lcdc_at, stat_at, shades_at = map(record_reader, (LCD, LCDC, STAT, SHADES))
+colours_at, renderer_at, watch_at = map(record_reader, (COLOURS, RENDERER, WATCH))
+
+
+def _part(owner: object, type_name: str) -> object:
+    """Cython hides these attributes from Python, but not from the garbage collector."""
+    return next(part for part in gc.get_referents(owner) if type(part).__name__ == type_name)
+
+
+def _view(address: int, dtype: np.dtype[Any]) -> np.ndarray:
+    return np.frombuffer((ctypes.c_char * dtype.itemsize).from_address(address), dtype)
+
+
+class HookedLcd:
+    """Routes one PyBoy's calls of `LCD.tick` through the C function at `hook`, until `release`."""
+
+    def __init__(self, pyboy: Any, hook: int) -> None:
+        from pyboy.core import lcd
+
+        for name, layout in LAYOUTS.items():
+            if getattr(lcd, name).__basicsize__ != layout.itemsize:
+                raise wrong_emulator(Console.GAMEBOY, f"its {name} is laid out differently")
+        self._object = _part(_part(pyboy, "Motherboard"), "LCD")
+        self._screen = pyboy.screen.ndarray.view(np.uint32)[..., 0]
+        self._lcd = _view(id(self._object), LCD)
+        self._renderer = _view(int(self._lcd["renderer"][0]), RENDERER)
+        self._original_vtable = int(self._lcd["vtable"][0])
+        self.watch = np.zeros(1, WATCH)
+        vtable = self.watch["vtable"][0]
+        vtable[:] = _view(self._original_vtable, WATCH["vtable"])
+        self.watch["original_tick"], vtable[TICK_SLOT] = vtable[TICK_SLOT], hook
+        self._lcd["vtable"] = self.watch.ctypes.data
+
+    def forget_frame(self) -> None:
+        """After a state is loaded: it leaves out the window's line counter, and brings its own picture."""
+        self._renderer["ly_window"] = -1
+        self.watch["blanked"], self.watch["blank_colour"] = True, self._screen[0, 0] & RGB_BITS
+
+    def release(self) -> None:
+        self._lcd["vtable"] = self._original_vtable

@@ -1,0 +1,131 @@
+"""The Game Boy and Game Boy Color behind the Tap interface."""
+
+import io
+import warnings
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.console import Buttons, Console, Crop
+from affordmap.instrument.emulators import check_version
+from affordmap.instrument.errors import AffordmapError, GameCrashed
+from affordmap.instrument.gameboy import hooks
+from affordmap.instrument.gameboy.lcd import HookedLcd
+from affordmap.instrument.gameboy.lockup import LockupGuard
+from affordmap.instrument.painter import Image
+from affordmap.instrument.proof import corrected
+from affordmap.instrument.rom import Rom
+from affordmap.instrument.scene import Scene
+from affordmap.instrument.tap import Tap
+
+with warnings.catch_warnings(action="ignore"):  # PySDL2 announces which SDL it found.
+    from pyboy import PyBoy
+    from pyboy.utils import PyBoyException
+
+BUTTON_NAMES = {int(button): name.lower() for name, button in Buttons.__members__.items() if button <= 0xFF}
+ALL_BUTTONS = sum(BUTTON_NAMES)
+WORK_RAM, WORK_RAM_SIZE, ADDRESS_END = 0xC000, 0x2000, 0x10000
+CARTRIDGE_TYPE = 0x147
+CLOCK_CARTRIDGES = (0x0F, 0x10)
+
+
+def start_pyboy(rom: Rom) -> Any:
+    """A stock PyBoy that runs the same way every time, and touches no file."""
+    check_version(Console.GAMEBOY)
+    try:
+        pyboy = PyBoy(io.BytesIO(rom.data), window="null", sound_volume=0, log_level="CRITICAL")
+    except PyBoyException as error:
+        raise AffordmapError(
+            f"PyBoy cannot run {rom.path} (cartridge type {rom.data[CARTRIDGE_TYPE]:#04x}): {error}"
+        ) from error
+    pyboy.set_emulation_speed(0)
+    if rom.data[CARTRIDGE_TYPE] in CLOCK_CARTRIDGES:
+        pyboy.rtc_lock_experimental(True)
+    return pyboy
+
+
+def _shut_down(pyboy: Any, lcd: HookedLcd, guard: LockupGuard) -> None:
+    guard.stop()
+    lcd.release()
+    pyboy.stop(save=False)
+
+
+class GameBoyTap(Tap):
+    def __init__(self, rom: Rom, crop: Crop | None = None) -> None:
+        super().__init__(rom, crop)
+        self._power_on()
+
+    def _power_on(self) -> None:
+        self._pyboy = start_pyboy(self.rom)
+        self._lcd = HookedLcd(self._pyboy, hooks.tick_hook.address)
+        self._guard = LockupGuard(self._pyboy)
+        self._shut_down = weakref.finalize(self, _shut_down, self._pyboy, self._lcd, self._guard)
+        self._watching, self._watch_address = self._lcd.watch["watching"], self._lcd.watch.ctypes.data
+        self._pixels = self._pyboy.screen.ndarray[self._kept]
+        self._colours = self._pixels.view(np.uint32)[..., 0]
+        self._held: int | None = 0
+
+    def step(self, buttons: int = 0, watch: bool = True) -> None:
+        if buttons != self._held:
+            self._hold(int(buttons))
+        self._watching[0] = watch
+        self._guard.ticking = True
+        # Always rendered: PyBoy shows the last picture again when a frame ends early.
+        self._pyboy.tick(1, True, False)
+        self._guard.ticking = False
+        if self._guard.locked_at is not None:
+            raise GameCrashed(
+                f"{self.rom.path} ran an illegal opcode at {self._guard.locked_at:#06x}, which hangs a "
+                "Game Boy; the ROM is damaged, or the game has crashed"
+            )
+
+    def _hold(self, buttons: int) -> None:
+        changed = ALL_BUTTONS if self._held is None else buttons ^ self._held
+        for bit, name in BUTTON_NAMES.items():
+            if changed & bit:
+                (self._pyboy.button_press if buttons & bit else self._pyboy.button_release)(name)
+        self._held = buttons
+
+    def scene(self) -> Scene:
+        screen = np.ascontiguousarray(self._colours)
+        placements, proved = hooks.end_frame(self._watch_address, screen, self.crop.top, self.crop.left)
+        return Scene(placements, self.shape) if proved else corrected(placements, self.screen())
+
+    def screen(self) -> Image:
+        image: Image = self._pixels[..., :3].copy()
+        return image
+
+    def read(self, address: int, length: int = 1) -> bytes:
+        if not 0 <= address <= ADDRESS_END - length:
+            raise AffordmapError(f"a Game Boy has no memory at {address:#06x}; check the address")
+        return bytes(self._pyboy.memory[address : address + length])
+
+    def work_ram(self) -> NDArray[np.uint8]:
+        return np.array(self._pyboy.memory[WORK_RAM : WORK_RAM + WORK_RAM_SIZE], np.uint8)
+
+    def save(self) -> bytes:
+        state = io.BytesIO()
+        self._pyboy.save_state(state)
+        return state.getvalue()
+
+    def load(self, state: bytes) -> None:
+        try:
+            self._pyboy.load_state(io.BytesIO(state))
+        except (PyBoyException, ValueError, OverflowError, IndexError, AssertionError) as error:
+            raise AffordmapError(f"PyBoy cannot load the start state ({error}); record it again") from error
+        self._lcd.forget_frame()
+        self._guard.locked_at = None
+        self._held = None  # The state has its own buttons held.
+
+    def reset(self) -> None:
+        """A Game Boy has no reset button; movies that ask for one mean this."""
+        self.power_cycle()
+
+    def power_cycle(self) -> None:
+        self.close()
+        self._power_on()
+
+    def close(self) -> None:
+        self._shut_down()

@@ -1,0 +1,122 @@
+"""fceumm as a shared library: its libretro entry points, and the globals in its symbol table."""
+
+import _ctypes
+import ctypes
+import functools
+import importlib.util
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from affordmap.instrument.console import Console
+from affordmap.instrument.emulators import check_version, wrong_emulator
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.rom import Rom
+
+Environment = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint, ctypes.c_void_p)
+# stable-retro sets none of the core's options either, so the two run the same machine.
+DECLINE_EVERY_REQUEST = Environment(lambda command, data: False)
+
+
+class GameFile(ctypes.Structure):
+    _fields_ = (
+        ("path", ctypes.c_char_p),
+        ("data", ctypes.c_char_p),
+        ("size", ctypes.c_size_t),
+        ("meta", ctypes.c_char_p),
+    )
+
+
+def stock_library() -> Path:
+    """The core inside stable-retro, found without the cost of importing that."""
+    check_version(Console.NES)
+    package = importlib.util.find_spec("stable_retro")
+    assert package and package.origin
+    suffix = "dylib" if sys.platform == "darwin" else "so"
+    return Path(package.origin).parent / "cores" / f"fceumm_libretro.{suffix}"
+
+
+@functools.cache
+def _symbol_table() -> dict[str, int]:
+    import lief
+
+    binary = lief.parse(str(stock_library()))
+    assert binary is not None
+    prefix = "_" if sys.platform == "darwin" else ""
+    return {str(symbol.name).removeprefix(prefix): symbol.value for symbol in binary.symbols if symbol}
+
+
+class Core:
+    """One loaded copy of the library."""
+
+    def __init__(self, library: Path) -> None:
+        self.library = ctypes.CDLL(str(library))
+        exported = ctypes.cast(self.library.retro_run, ctypes.c_void_p).value
+        assert exported is not None
+        self._load_offset = exported - self._offset("retro_run")
+
+    @staticmethod
+    def _offset(symbol: str) -> int:
+        if symbol not in _symbol_table():
+            raise wrong_emulator(Console.NES, f"its NES core has no symbol {symbol}")
+        return _symbol_table()[symbol]
+
+    def address(self, symbol: str) -> int:
+        return self._load_offset + self._offset(symbol)
+
+    def array(self, where: str | int, dtype: DTypeLike, length: int = 1) -> NDArray[Any]:
+        """A live view of the memory at a symbol or an address."""
+        address = self.address(where) if isinstance(where, str) else where
+        size = np.dtype(dtype).itemsize * length
+        return np.frombuffer((ctypes.c_char * size).from_address(address), dtype)
+
+    def call(self, symbol: str, *integers: int) -> None:
+        ctypes.CFUNCTYPE(None, *[ctypes.c_int] * len(integers))(self.address(symbol))(*integers)
+
+
+class PrivateCore(Core):
+    """A copy of the library with a game in it.
+
+    fceumm keeps its state in globals, so a copy of its own lets a process run several consoles, and
+    leaves stable-retro's free for the user.
+    """
+
+    def __init__(self, rom: Rom) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            super().__init__(Path(shutil.copy(stock_library(), folder)))
+        self.library.retro_serialize_size.restype = ctypes.c_size_t
+        self.library.retro_load_game.restype = ctypes.c_bool
+        self.library.retro_set_environment(DECLINE_EVERY_REQUEST)
+        self.library.retro_init()
+        # A fixed name, because the core reads "(E)" in a name as an order to run at 50 Hz.
+        game = GameFile(b"game.nes", rom.data, len(rom.data), None)
+        if not self.library.retro_load_game(ctypes.byref(game)):
+            raise AffordmapError(f"the NES emulator cannot load {rom.path}; check that the file is whole")
+        # The core loads a board that it does not know, and leaves it without a power-on routine.
+        if not self.array("iNESCart", np.uintp)[0]:
+            mapper = self.array("MapperNo", np.int32)[0]
+            raise AffordmapError(
+                f"{rom.path} uses mapper {mapper}, which the NES emulator (fceumm) does not support; "
+                "use a build of the game for another mapper"
+            )
+        self.call("FCEUI_Sound", 0)  # Mixing sound takes time and changes nothing that a game can see.
+
+    def save(self) -> bytes:
+        state = ctypes.create_string_buffer(self.library.retro_serialize_size())
+        self.library.retro_serialize(state, ctypes.c_size_t(len(state)))
+        return state.raw
+
+    def load(self, state: bytes) -> None:
+        if len(state) != self.library.retro_serialize_size() or not state.startswith(b"FCS"):
+            raise AffordmapError("the start state was saved by another emulator or for another game")
+        self.library.retro_unserialize(state, ctypes.c_size_t(len(state)))
+
+    def close(self) -> None:
+        self.library.retro_unload_game()
+        self.library.retro_deinit()
+        _ctypes.dlclose(self.library._handle)

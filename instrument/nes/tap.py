@@ -1,0 +1,73 @@
+"""The NES behind the Tap interface."""
+
+import weakref
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.console import Crop
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.nes.core import PrivateCore
+from affordmap.instrument.nes.watcher import Watcher
+from affordmap.instrument.painter import Image
+from affordmap.instrument.rom import Rom
+from affordmap.instrument.scene import Scene
+from affordmap.instrument.tap import Tap
+
+RAM_SIZE = 0x800
+CARTRIDGE_START, ADDRESS_END, CPU_PAGE_SHIFT = 0x6000, 0x10000, 11
+
+
+class NesTap(Tap):
+    def __init__(self, rom: Rom, crop: Crop | None = None) -> None:
+        super().__init__(rom, crop)
+        self._core = PrivateCore(rom)
+        self._unload = weakref.finalize(self, self._core.close)
+        self._watcher = Watcher(self._core, self.crop)
+        self._pads = self._core.array("JSReturn", np.uint32)
+        self._ram = self._core.array("RAM", np.uint8, RAM_SIZE)
+
+    def step(self, buttons: int = 0, watch: bool = True) -> None:
+        self._pads[0] = buttons
+        self._watcher.run_frame(watch)
+
+    def scene(self) -> Scene:
+        return self._watcher.scene()
+
+    def screen(self) -> Image:
+        return self._watcher.screen()
+
+    def read(self, address: int, length: int = 1) -> bytes:
+        if 0 <= address <= RAM_SIZE - length:
+            return self._ram[address : address + length].tobytes()
+        return bytes(self._cartridge_byte(address + offset) for offset in range(length))
+
+    def _cartridge_byte(self, address: int) -> int:
+        pages = self._core.array("Page", np.int64, ADDRESS_END >> CPU_PAGE_SHIFT)
+        if not CARTRIDGE_START <= address < ADDRESS_END or not pages[address >> CPU_PAGE_SHIFT]:
+            raise AffordmapError(f"{self.rom.path} has no memory at {address:#06x}; check the address")
+        return int(self._core.array(int(pages[address >> CPU_PAGE_SHIFT]) + address, np.uint8)[0])
+
+    def work_ram(self) -> NDArray[np.uint8]:
+        return self._ram.copy()
+
+    def save(self) -> bytes:
+        return self._core.save()
+
+    def load(self, state: bytes) -> None:
+        self._watcher.detach()
+        self._core.load(state)
+
+    def reset(self) -> None:
+        self._watcher.detach()
+        self._core.call("ResetNES")
+
+    def power_cycle(self) -> None:
+        self._watcher.detach()
+        self._core.call("PowerNES")
+
+    def close(self) -> None:
+        if self._unload.alive:
+            # These point into the library: a use after closing must raise, not crash.
+            del self._core, self._watcher, self._pads, self._ram
+            self._unload()
