@@ -17,11 +17,11 @@ from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN, Affordance,
 COLOURS = {
     "solid": (56, 128, 255),
     "movable": (255, 146, 32),
-    "destroyable": (255, 130, 205),
+    "destroyable": (44, 220, 84),
     "dangerous": (255, 36, 48),
     "gettable": (255, 232, 40),
     "portal": (165, 72, 255),
-    "usable": (44, 220, 84),
+    "usable": (255, 140, 205),
     "changeable": (36, 232, 232),
     "ui": (176, 164, 128),
 }
@@ -34,7 +34,7 @@ TINT_OPACITY, UI_OPACITY, DOT_OPACITY, DIMMING = 0.55, 0.35, 0.8, 0.3
 DOT_SPACING = 4
 
 LEGEND_ENTRIES = {name: 1 << channel for channel, name in enumerate(AFFORDANCES)} | {
-    "several": int(Affordance.SOLID | Affordance.DESTROYABLE),
+    "several": int(Affordance.SOLID | Affordance.GETTABLE),
     "none": 0,
     "unknown": UNKNOWN,
 }
@@ -45,7 +45,8 @@ def overlay(image: RGB, labels: Labels, scale: int = 1) -> RGB:
     grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGBA)
     muted = cv2.addWeighted(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), SATURATION, grey, 1 - SATURATION, 0)
     muted, large = _enlarge(muted, scale), _enlarge(np.minimum(labels, UNKNOWN), scale)
-    on_outline = cv2.morphologyEx(large, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) != 0
+    reach = 2 * ((scale + 1) // 2) + 1
+    on_outline = cv2.morphologyEx(large, cv2.MORPH_GRADIENT, np.ones((reach, reach), np.uint8)) != 0
 
     period = int(np.clip(8 * scale, 12, 32))
     swatch = (large * 2 + on_outline).astype(np.int32)
@@ -84,8 +85,8 @@ def _textures(period: int) -> NDArray[np.uint32]:
     colour[0], opacity[0] = 0, DIMMING
     dots = (rows % DOT_SPACING == 0) & (columns % DOT_SPACING == 0)
     dots |= np.roll(dots, (DOT_SPACING // 2, DOT_SPACING // 2), (0, 1))
-    colour[UNKNOWN], opacity[UNKNOWN] = dots[..., None] * UNKNOWN_COLOUR, np.where(dots, DOT_OPACITY, DIMMING)
-    colour[UNKNOWN][~dots] = 96
+    colour[UNKNOWN] = dots[..., None] * UNKNOWN_COLOUR
+    opacity[UNKNOWN] = np.where(dots, DOT_OPACITY, DIMMING)
 
     texels = np.concatenate((colour[:, None] * opacity[..., None], 255 * (1 - opacity[..., None])), axis=-1)
     return texels.round().astype(np.uint8).reshape(-1).view(np.uint32)

@@ -26,6 +26,7 @@ from affordmap.instrument.replays.replay import (
 from affordmap.instrument.replays.rom_check import check_console, check_hashes
 from affordmap.instrument.replays.text_log import (
     HEADER_LIMIT,
+    LONGEST_ROW,
     POWER,
     RESET,
     format_rows,
@@ -40,7 +41,6 @@ from affordmap.instrument.rom import Rom
 
 HEADER, INPUT_LOG, START_STATE = "Header.txt", "Input Log.txt", "Core.bin"
 PLATFORMS = {"nes": Console.NES} | dict.fromkeys(("gb", "gbc", "gameboy", "gbcolor"), Console.GAMEBOY)
-COLUMN_LIMIT = 256
 
 COLUMN_BITS = {"reset": RESET, "power": POWER} | {
     name.lower().replace("_", " "): int(bit) for name, bit in Buttons.__members__.items()
@@ -143,7 +143,7 @@ def _column_names(preamble: bytes) -> list[str]:
     key = re.search(rb"^[ \t]*(LogKey:)?([^\n|]*\|.*)", preamble, re.MULTILINE | re.IGNORECASE)
     if key is None:
         return []
-    names = [name.strip("# \r") for name in key[2].decode(errors="replace").split("|", COLUMN_LIMIT)]
+    names = [name.strip("# \r") for name in key[2].decode(errors="replace").split("|", LONGEST_ROW)]
     # stable-retro leaves out the start of the line, and with it the names of the first two columns.
     return ([] if key[1] else ["Reset", "Power"]) + [name for name in names if name]
 
@@ -152,7 +152,7 @@ def _parse_row(row: bytes, columns: list[int]) -> int:
     cells = b"".join(row_fields(row))
     # Movies that were spliced together have rows with a gamepad more, or less, than the key names.
     spare = len(cells) - len(columns)
-    if len(BIZHAWK_PAD) <= len(cells) <= COLUMN_LIMIT and spare % len(BIZHAWK_PAD) == 0:
+    if len(cells) >= len(BIZHAWK_PAD) and spare % len(BIZHAWK_PAD) == 0:
         columns = columns[: len(cells)] + [OTHER_COLUMN] * spare
     return pressed(cells, columns)
 

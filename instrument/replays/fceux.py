@@ -24,6 +24,7 @@ from affordmap.instrument.replays.replay import (
 from affordmap.instrument.replays.rom_check import check_console, check_hashes
 from affordmap.instrument.replays.text_log import (
     COMMAND_SHIFT,
+    LONGEST_ROW,
     POWER,
     RESET,
     format_rows,
@@ -39,7 +40,7 @@ from affordmap.instrument.rom import Rom
 GAMEPAD = "RLDUTSBA"
 GAMEPAD_BITS = [1 << bit for bit in reversed(range(8))]
 NO_DEVICE, GAMEPAD_DEVICE = "0", "1"
-FIRST_ROW = re.compile(rb"^[ \t]*\|", re.MULTILINE)
+FIRST_ROW = re.compile(rb"(?:^|[\r\n])[ \t]*\|")
 
 # In a parsed row. The command's own bits above reset and power work the disk drive and the coin slot.
 EXTRA_PLAYERS = 1 << 24
@@ -107,14 +108,17 @@ def _read_rows(log: bytes, header: dict[str, str], path: Path) -> NDArray[np.uin
     if is_set(header, "binary"):
         rows = _binary_rows(log[1:], players, length, path)
     else:
-        rows = parse_rows(log, partial(_text_row, players=players), path, length or ROW_LIMIT + 1)
+        bars = log[:LONGEST_ROW].splitlines()[0].count(b"|")
+        rows = parse_rows(log, partial(_text_row, players=players, bars=bars), path, length or ROW_LIMIT + 1)
     if length and len(rows) < length:
         raise damaged(path, f"it has {len(rows):,} rows, and its header promises {length:,}")
     return rows
 
 
-def _text_row(row: bytes, players: list[int]) -> int:
+def _text_row(row: bytes, players: list[int], bars: int) -> int:
     command, *pads = row_fields(row)
+    if len(pads) < min(bars - 2, max(players, default=-1) + 1):
+        raise ValueError("it has fewer gamepads than the first")
     if not re.fullmatch(rb"[0-9]{0,2}", command.strip()):
         raise ValueError("its command is not a small number")
     value = int(command.strip() or 0) << COMMAND_SHIFT

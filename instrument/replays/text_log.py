@@ -19,6 +19,7 @@ COMMAND_SHIFT = 16
 RESET, POWER = Command.RESET << COMMAND_SHIFT, Command.POWER << COMMAND_SHIFT
 
 HEADER_LIMIT = 8 * MEGABYTE
+LONGEST_ROW = 256
 CACHED_ROWS = 1 << 17
 RELEASED = b". "
 
@@ -27,7 +28,7 @@ def parse_header(data: bytes, path: Path) -> dict[str, str]:
     """Keys are in lower case."""
     if len(data) > HEADER_LIMIT:
         raise AffordmapError(f"{path} has a header over the limit of {HEADER_LIMIT // MEGABYTE} MB")
-    pairs = re.findall(r"^[ \t]*(\S+)[ \t]*(.*)", data.decode("utf-8-sig", "replace"), re.MULTILINE)
+    pairs = re.findall(r"(\S+)[ \t]*([^\r\n]*)", data.decode("utf-8-sig", "replace"))
     return {key.lower(): value.strip() for key, value in pairs}
 
 
@@ -49,8 +50,10 @@ def parse_rows(
     # Play repeats a few rows over and over, so nearly all come from the cache.
     parse_cached = lru_cache(CACHED_ROWS)(parse_row)
 
+    lines = io.BytesIO(log.replace(b"\r", b"\n"))
+
     def parsed() -> Iterator[int]:
-        for number, line in enumerate(filter(None, map(bytes.strip, io.BytesIO(log)))):
+        for number, line in enumerate(filter(None, map(bytes.strip, lines))):
             try:
                 yield parse_cached(line)
             except ValueError as error:
@@ -64,6 +67,8 @@ def parse_rows(
 def row_fields(row: bytes) -> list[bytes]:
     if len(row) < 2 or not (row.startswith(b"|") and row.endswith(b"|")):
         raise ValueError("it does not start and end with |")
+    if len(row) > LONGEST_ROW:
+        raise ValueError(f"it is over {LONGEST_ROW} characters long")
     return row[1:-1].split(b"|")
 
 

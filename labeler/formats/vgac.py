@@ -7,7 +7,7 @@ import numpy as np
 
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import atomic_path, natural_order
-from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN, Labels, pack_labels
+from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN, Labels
 
 UNKNOWN_VALUE = 0.5
 IMAGE_FOLDER, LABEL_FOLDER = "img", "label"
@@ -59,12 +59,14 @@ def read_vgac_labels(path: Path, shape: tuple[int, ...]) -> Labels:
         )
     if values.shape != expected or values.dtype.kind not in "buif":
         raise AffordmapError(
-            f"{path} holds {values.dtype} of shape {values.shape}; its image needs numbers of shape {expected}"
+            f"{path} holds {values.dtype} of shape {values.shape}; its image needs numbers in {expected}"
         )
     present, unsure = values == 1, values == UNKNOWN_VALUE
     if not (present | unsure | (values == 0)).all():
         raise AffordmapError(f"{path} holds values other than 0, 1 and 0.5 (unknown); round them to these")
-    return pack_labels(present, pack_labels(unsure, np.ones(shape[:2], bool)) == 0)
+    # A product with floats is several times quicker than packing bits or reducing along the short axis.
+    bits = np.exp2(np.arange(len(AFFORDANCES), dtype=np.float32))
+    return np.where(unsure @ bits > 0, UNKNOWN, present @ bits).astype(np.uint16)
 
 
 def write_vgac_labels(path: Path, labels: Labels) -> None:
