@@ -1,0 +1,1 @@
+"""Ember Keep, the demo game: its source, and a reader for its memory."""
