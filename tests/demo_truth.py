@@ -1,7 +1,4 @@
-"""The demo game's true labels, from its RAM and the rule tables in its ROM. No dictionary or placement is used.
-
-for labels, state in demo_truth.play("demo-nes", replay): ...
-"""
+"""The demo game's true labels, from its RAM and the tables in its ROM, with no dictionary or placement."""
 
 from collections.abc import Iterator
 from pathlib import Path

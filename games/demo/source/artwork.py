@@ -162,7 +162,7 @@ BLOCKS = {name: _block(name) for name in BLOCK_TABLE}
 POSES = {name: _pose(name) for name in POSE_TABLE}
 ROOMS = [_room(entry, BLOCKS) for entry in ROOM_TABLE["rooms"]]
 CARDS = {
-    "title": _card(["EMBER", "KEEP"], ["", "PRESS START"]),
-    "won": _card(["EMBER", "KEEP"], ["IS YOURS", "PRESS START"]),
-    "lost": _card([], ["GAME OVER", "PRESS START"]),
+    "title": _card(["EMBER", "KEEP"], ["", "PRESS  START"]),
+    "won": _card(["EMBER", "KEEP"], ["IS YOURS", "PRESS  START"]),
+    "lost": _card([], ["GAME  OVER", "PRESS  START"]),
 }

@@ -12,7 +12,7 @@ from lettering import Picture, small_letter, tall_digit
 from affordmap.games.demo.memory import MAX_BLOCKS, MAX_POSES, RULES_MARKER, TILES_MARKER
 from affordmap.labeler.schema import Affordance
 
-NAME_COLUMNS = 11
+NAME_COLUMNS = 9
 TILE_BYTES = 16
 PANEL_TILES = {"blank": "########", "panel": "........", "panel_top": "##.#....", "panel_bottom": "....#.##"}
 CORNERS = ("top_left", "top_right", "bottom_left", "bottom_right")
@@ -55,9 +55,10 @@ def braces(values: Iterable[object]) -> str:
 
 
 def palettes(console: str) -> list[list[int]]:
-    """For each room, then for the cards: four palettes of tiles and four of sprites."""
+    """For each room, then for the cards: four for tiles, four for sprites, two for the GBC's status bar."""
     black = ROOM_TABLE["black"]
     sprite_palettes = [[black, *colours] for colours in ROOM_TABLE["sprites"].values()]
+    shared = sprite_palettes + (ROOM_TABLE["status"] if console == "gbc" else [])
 
     def encode(colour: str) -> bytes:
         nes, red, green, blue = bytes.fromhex(colour)
@@ -66,12 +67,7 @@ def palettes(console: str) -> list[list[int]]:
         return (red >> 3 | green >> 3 << 5 | blue >> 3 << 10).to_bytes(2, "little")
 
     return [
-        [
-            byte
-            for palette in scheme + sprite_palettes
-            for colour in (black, *palette)
-            for byte in encode(colour)
-        ]
+        [byte for palette in scheme + shared for colour in (black, *palette) for byte in encode(colour)]
         for scheme in [*(room.palettes for room in ROOMS), [ROOM_TABLE["card"]] * 4]
     ]
 
@@ -175,7 +171,7 @@ extern const Rules rules;
 #ifdef __CC65__
 extern const u8 palettes[ROOMS + 1][32];
 #else
-extern const u8 palettes[ROOMS + 1][64];
+extern const u8 palettes[ROOMS + 1][80];
 typedef struct {{ u8 marker[16], sprites[0x800], tiles[0x1000]; }} Graphics;
 extern const Graphics graphics;
 #endif

@@ -4,6 +4,7 @@
 
 enum { FULL_HEALTH = 4, TOP_SCORE = 999, ENEMY_POINTS = 2, CHEST_POINTS = 5, EXIT_POINTS = 10 };
 enum { HERO_SPEED = 2, STRIDE_FRAMES = 8, SWING_FRAMES = 10, IMMUNE_FRAMES = 60, FADE_FRAMES = 12 };
+enum { ENDING_FRAMES = 30 };
 enum { SWORD_REACH = 13, TOUCH = 11, SWORD_TOUCH = 15 };
 enum { STATUS_COIN = 10, STATUS_SCORE = 12, STATUS_ITEM = 18 };
 
@@ -179,11 +180,12 @@ static u8 enemy_is_near(u8 other, u8 distance) {
     return (u16)(game.x[actor] - game.x[other] + distance) <= span;
 }
 
-/* Turns an enemy that stands squarely on a block away from anything solid. Returns whether it can go on. */
+/* Turns an enemy that stands squarely on a block away from obstacles. Returns whether it can go on. */
 static u8 steer_enemy(void) {
     u8 column = game.x[actor] >> 4, row = game.y[actor] >> 4;
     s8 dx = game.dx[actor], dy = game.dy[actor];
-    if (!(affords(column + dx, row + dy) & SOLID)) return 1;
+    u8 obstacles = game.kind[actor] == KIND_SLIME ? SOLID | DANGEROUS : SOLID;
+    if (!(affords(column + dx, row + dy) & obstacles)) return 1;
     if (!(affords(column + dx, row) & SOLID) && dy) game.dy[actor] = -dy;
     else if (!(affords(column, row + dy) & SOLID) && dx) game.dx[actor] = -dx;
     else {
@@ -285,6 +287,8 @@ static void show_card(u8 mode, const u8 *tiles) {
     draw_card(tiles);
     present();
     game.mode = mode;
+    /* An ending stays up for a moment, so that an agent which skips frames still sees it. */
+    for (game.clock = 0; mode != MODE_TITLE && game.clock < ENDING_FRAMES;) next_frame();
     do next_frame();
     while (!(game.pad & PAD_START));
 }

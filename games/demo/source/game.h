@@ -19,7 +19,6 @@ typedef unsigned int u16;
 
 #define CELL(column, row) ((u16)(row) * ROOM_COLUMNS + (column))
 #define STATUS_COLUMNS 20
-#define STATUS_HEART_COLUMNS 8
 
 enum { MODE_BLANK, MODE_TITLE, MODE_PLAY, MODE_WON, MODE_LOST };
 enum { ITEM_NONE, ITEM_KEY, ITEM_CROWN };

@@ -26,7 +26,8 @@ __sfr __at(0xFF) INTERRUPT_ENABLE;
 enum { VBLANK = 1, LINE_MATCH = 2, WATCH_LINE = 0x40, LCD_MODE = 3, AUTO_INCREMENT = 0x80 };
 enum { SHOW_TILES = 0x85, SHOW_SPRITES = 0x02, EMPTY_MAP = 0x08 }; /* tiles at 0x8800, 8x16 sprites */
 enum { SELECT_BUTTONS = 0x10, SELECT_DIRECTIONS = 0x20 };
-enum { MAP_ROWS = 26, STATUS_ROW = 24, STATUS_LINES = 16, GOLD = 1, RED = 3, NO_SCHEME = 0xFF };
+enum { MAP_ROWS = 26, STATUS_ROW = 24, STATUS_LINES = 16, NO_SCHEME = 0xFF };
+enum { STATUS_GOLD = 4, STATUS_RED = 5, STATUS_HEART_COLUMNS = 8 };
 
 /* `game` is at 0xC000: see gbc_start.s. */
 static u8 __at(0xC300) oam[160];
@@ -79,6 +80,7 @@ static void send_palettes(void) {
     TILE_PALETTE_INDEX = SPRITE_PALETTE_INDEX = AUTO_INCREMENT;
     for (i = 0; i < 32; ++i) TILE_PALETTE_DATA = *colours++;
     for (i = 0; i < 32; ++i) SPRITE_PALETTE_DATA = *colours++;
+    for (i = 0; i < 16; ++i) TILE_PALETTE_DATA = *colours++;
     next_scheme = NO_SCHEME;
 }
 
@@ -167,8 +169,8 @@ void draw_room(void) {
     u8 i;
     first_column = wanted_first_column();
     for (i = 0; i < 16; ++i) draw_column(first_column + i);
-    fill(map_palettes + STATUS_ROW * 32, GOLD, 2 * 32);
-    for (i = 0; i < 2; ++i) fill(map_palettes + (STATUS_ROW + i) * 32, RED, STATUS_HEART_COLUMNS);
+    fill(map_palettes + STATUS_ROW * 32, STATUS_GOLD, 2 * 32);
+    for (i = 0; i < 2; ++i) fill(map_palettes + (STATUS_ROW + i) * 32, STATUS_RED, STATUS_HEART_COLUMNS);
     next_scheme = game.room;
 }
 

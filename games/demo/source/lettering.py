@@ -9,9 +9,9 @@ BLACK, GROUND, BODY, LIGHT = range(4)
 # Seven rows a glyph, each a base-32 digit whose top bit is the left pixel.
 _FONT = {
     "A": "ehhvhhh", "B": "uhhuhhu", "C": "ehggghe", "D": "uhhhhhu", "E": "vgguggv", "F": "vgguggg",
-    "G": "ehgjhhf", "H": "hhhvhhh", "I": "e44444e", "K": "hikokih", "M": "hrllhhh", "N": "hpljhhh",
+    "G": "ehgjhhf", "H": "hhhvhhh", "I": "e44444e", "K": "hikokih", "M": "hrlhhhh", "N": "hpljhhh",
     "O": "ehhhhhe", "P": "uhhuggg", "R": "uhhukih", "S": "fgge11u", "T": "v444444", "U": "hhhhhhe",
-    "V": "hhhhha4", "W": "hhhllrh", "Y": "hha4444", "0": "ehhhhhe", "1": "4c4444e", "2": "eh1688v",
+    "V": "hhhhha4", "W": "hhhhlrh", "Y": "hha4444", "0": "ehhhhhe", "1": "4c4444e", "2": "eh1688v",
     "3": "u11e11u", "4": "hhhv111", "5": "vgu11he", "6": "egguhhe", "7": "v122444", "8": "ehhehhe",
     "9": "ehhf11e",
 }  # fmt: skip

@@ -9,7 +9,7 @@
 enum { NAMETABLE = 0x2000, NAMETABLE_SIZE = 0x400, ATTRIBUTES = 0x3C0, PALETTE = 0x3F00 };
 /* The picture is scrolled up by a tile, so that the room fills lines 40 to 231. */
 enum { ROOM_TOP_LINE = 40, ROOM_TOP_ROW = 3, HIDDEN = 0xFF, BEHIND = 0x20 };
-enum { ALL_GOLD = 0x55, ALL_RED = 0xFF };
+enum { ALL_GOLD = 0x55, ALL_RED = 0xFF, RED_THEN_GOLD = 0x77 };
 
 extern u8 oam[256];
 extern volatile u8 frame_is_ready;
@@ -86,16 +86,17 @@ static u8 set_attribute(u8 column, u8 row, u8 block) {
 }
 
 static void draw_half_room(u8 half) {
+    static const u8 status_palettes[] = {
+        ALL_RED, ALL_RED, RED_THEN_GOLD, ALL_GOLD, ALL_GOLD, ALL_GOLD, ALL_GOLD, ALL_GOLD};
     static const u8 *cells;
     static u8 row, column, block;
     u8 *half_attributes = attributes + half * 64;
-    for (column = 0; column < 16; ++column) half_attributes[column] = ALL_GOLD;
-    half_attributes[0] = half_attributes[1] = half_attributes[8] = half_attributes[9] = ALL_RED;
+    for (column = 0; column < 16; ++column) half_attributes[column] = status_palettes[column & 7];
 
     seek(NAMETABLE + half * NAMETABLE_SIZE);
     fill(TILE_BLANK, 2 * 32);
     fill(TILE_PANEL_TOP, 32);
-    fill(TILE_PANEL, 32 + STATUS_COLUMNS + 1);
+    fill(TILE_PANEL, 2 * 32 - NAME_COLUMNS);
     copy(room_names[game.room], NAME_COLUMNS);
     fill(TILE_PANEL_BOTTOM, 32);
     for (row = 0; row < ROOM_ROWS; ++row) {
