@@ -102,8 +102,10 @@ class _Timeline:
             raise ValueError("its frame numbers are out of order")
         if frame >= ROW_LIMIT or len(self.frames) > ROW_LIMIT:
             check_row_count(ROW_LIMIT + 1, self.path)
-        # A script that skips rendering leaves the last picture, or a blank one, on the screen.
-        if screenshot and screenshot != self._screenshot and frame > 0:
+        # A script that skips rendering leaves an old picture, or a blank one, on the screen. That is
+        # usual for releases, which PyBoy sends by itself in the middle of a `tick` of many frames.
+        is_fresh = screenshot != self._screenshot and not all(event in RELEASES for event in events)
+        if screenshot and is_fresh and frame > 0:
             image = np.frombuffer(base64.b64decode(screenshot), np.uint8).reshape(SCREEN_SHAPE)
             if (image[1:] != image[:-1]).any():
                 self.checkpoints[frame - 1] = picture_fingerprint(image)

@@ -38,6 +38,11 @@ def test_blank_and_stale_screenshots_are_no_checkpoints(path):
     assert replay.checkpoints == {1: picture_fingerprint(screen(1)), 3: picture_fingerprint(screen(2))}
 
 
+def test_a_release_alone_is_no_checkpoint(path):
+    entries = [[1, [5], encoded(screen(1))], [4, [13], encoded(screen(2))]]
+    assert list(read_bytes(path, pyboy_file(entries), GAMEBOY).checkpoints) == [0]
+
+
 def test_a_file_of_many_chunks(path, monkeypatch):
     monkeypatch.setattr(pyboy, "LONGEST_VALUE", 100_000)
     data = pyboy_file([[n + 1, [22], encoded(screen(n))] for n in range(12)])
