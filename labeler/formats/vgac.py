@@ -1,12 +1,14 @@
 """The Videogame Affordances Corpus's layout: a PNG and an (H, W, 9) array of 0, 1 and 0.5 for each frame."""
 
+import io
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 
 from affordmap.instrument.errors import AffordmapError
-from affordmap.instrument.files import atomic_path, natural_order
+from affordmap.instrument.files import natural_order
+from affordmap.labeler.images import RGB, encode_png
 from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN, Labels
 
 UNKNOWN_VALUE = 0.5
@@ -69,6 +71,7 @@ def read_vgac_labels(path: Path, shape: tuple[int, ...]) -> Labels:
     return np.where(unsure @ bits > 0, UNKNOWN, present @ bits).astype(np.uint16)
 
 
-def write_vgac_labels(path: Path, labels: Labels) -> None:
-    with atomic_path(path) as partial:
-        np.save(partial, VALUES.take(labels, axis=0))
+def encode_vgac_pair(name: str, image: RGB, labels: Labels) -> dict[str, bytes]:
+    array = io.BytesIO()
+    np.save(array, VALUES.take(labels, axis=0))
+    return {f"{IMAGE_FOLDER}/{name}.png": encode_png(image), f"{LABEL_FOLDER}/{name}.npy": array.getvalue()}
