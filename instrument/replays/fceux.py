@@ -138,7 +138,7 @@ def _binary_rows(log: bytes, players: list[int], length: int | None, path: Path)
     count = min(count, length or count)
     check_row_count(count, path)
     table = np.frombuffer(log, np.uint8, count * (1 + len(players))).reshape(count, -1).astype(np.uint32)
-    rows = table[:, 0] << COMMAND_SHIFT
+    rows = table[:, 0] << np.uint32(COMMAND_SHIFT)
     for player, held in zip(players, table.T[1:], strict=True):
         rows |= held << 8 * player if player < 2 else np.minimum(held, 1) * EXTRA_PLAYERS
     return rows

@@ -36,7 +36,7 @@ def _parse_step(word: str) -> tuple[list[int], int]:
         )
     if step["wait"]:
         return [0], int(step["wait"])
-    held = sum({Buttons[name] for name in step["names"].split("+")})
+    held = sum({int(Buttons[name]) for name in step["names"].split("+")})
     if step["taps"]:
         return [held] * TAP_FRAMES + [0] * TAP_FRAMES, int(step["taps"])
     return [held], TAP_FRAMES
