@@ -29,6 +29,13 @@ def read_limited(path: Path, limit: int, what: str) -> bytes:
     return data
 
 
+def read_text(path: Path, limit: int, what: str) -> str:
+    try:
+        return read_limited(path, limit, what).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise AffordmapError(f"{path} is not UTF-8 text; save it again with the UTF-8 encoding") from None
+
+
 @contextmanager
 def zip_errors(path: Path) -> Iterator[None]:
     """Turns what `zipfile` raises for a damaged or encrypted archive into one message."""

@@ -131,7 +131,7 @@ def fill_eight(typing: Any, array: Any, offset: Any, value: Any) -> Any:
 
 @intrinsic
 def colour_eight(typing: Any, array: Any, offset: Any, low: Any, high: Any, colours: Any) -> Any:
-    """Stores eight of four `colours` from `array.flat[offset]` on: bit n of `low` and `high` picks the nth."""
+    """Sets eight pixels from `array.flat[offset]` on. Bit n of `low` and `high` picks the nth colour."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element = context.get_value_type(array.dtype)

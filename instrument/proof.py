@@ -12,7 +12,7 @@ RGB_BITS = 0xFFFFFF
 
 @numba.njit(cache=True)
 def reproduces(placements: Placements, screen: Canvas) -> bool:
-    """Whether the placements own every pixel of an emulator's buffer, each in the colour that it has there."""
+    """Whether the placements own every pixel of an emulator's buffer, each in its colour."""
     canvas = np.empty(screen.shape, screen.dtype)
     owner = np.empty(screen.shape, np.int16)
     paint_onto(placements, canvas, owner)

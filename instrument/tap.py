@@ -40,7 +40,7 @@ class Tap(ABC):
 
     @abstractmethod
     def work_ram(self) -> NDArray[np.uint8]:
-        """A copy of the console's own RAM, which starts at address 0 on the NES and 0xC000 on the Game Boy."""
+        """A copy of the console's RAM, which starts at address 0 on the NES and 0xC000 on the Game Boy."""
 
     @abstractmethod
     def save(self) -> bytes:

@@ -11,6 +11,7 @@ from affordmap.instrument.nes.ppu import (
     COARSE_Y,
     COARSE_Y_SHIFT,
     FINE_Y_SHIFT,
+    HEIGHT,
     NAMETABLE_Y,
     PAGE_SHIFT,
     PATTERN_BYTES,
@@ -74,40 +75,43 @@ def _palette_slot(ppu: np.void, stretch: np.void, nametable: int, column: int, r
 
 
 @inlined
-def _draw_tile(
-    ppu: np.void,
-    shown: np.void,
-    fetched: np.void,
-    slot: int,
-    lane: int,
-    x: int,
-    columns: int,
-    keep: int,
-    emphasis: int,
-) -> None:
-    """The tile that stretch `fetched` read in `slot`, in the colours of stretch `shown`."""
-    nametable, column, row = _nametable_cell(ppu, fetched, slot)
-    pattern = _pattern_address(ppu, fetched, slot, nametable, row * CELLS + column)
-    bank_switch = ppu["slot_patterns"][slot] - pattern if ppu["mapper_hook"] else 0
-    low, high = peek64(pattern + bank_switch), peek64(pattern + bank_switch + PLANE_BYTES)
-    palette = _palette_slot(ppu, fetched, nametable, column, row)
-    fine_y = fetched["vertical"] >> FINE_Y_SHIFT
-    y = ppu["line"] - fine_y
-    colours = shown["palette"][palette >> 1] >> np.uint64(32 * (palette & 1)) & np.uint64(0xFFFFFFFF)
-    signature = sign(x, y, columns, palette | (keep | emphasis) << 2 | row << 10 | column << 15)
-    signature = mix(mix(mix(signature, low), high), colours)
-    if extend(ppu["sketch"], lane, signature, fine_y):
-        return
-    tile = start(ppu["sketch"], lane, signature, fine_y, x, y, columns)
-    set_look(tile, low, high, BACKGROUND, palette, 0)
-    for number in range(4):
-        tile["colours"][number] = colour_code(shown["palette"], 4 * palette + number, keep, emphasis)
+def _fetch(ppu: np.void, stretch: np.void, slot: int, tile: np.void) -> None:
+    """Sets the TILE record to what the stretch read in `slot`."""
+    nametable, column, row = _nametable_cell(ppu, stretch, slot)
+    pattern = _pattern_address(ppu, stretch, slot, nametable, row * CELLS + column)
+    tile["bank_switch"] = ppu["slot_patterns"][slot] - pattern if ppu["mapper_hook"] else 0
+    pattern += tile["bank_switch"]
+    tile["low"], tile["high"] = peek64(pattern), peek64(pattern + PLANE_BYTES)
+    tile["palette"] = _palette_slot(ppu, stretch, nametable, column, row)
+    tile["fine_y"] = stretch["vertical"] >> FINE_Y_SHIFT
+
+
+@inlined
+def _set_block(ppu: np.void, stretch: np.void, slot: int, bank_switch: int) -> None:
+    """For the placement that was started last. Blocks are those that share a palette attribute."""
+    nametable, column, row = _nametable_cell(ppu, stretch, slot)
     block = SEED
     for corner in range(4):
         cell = (row & ~1 | corner >> 1) * CELLS + (column & ~1 | corner & 1)
-        part = _pattern_address(ppu, fetched, slot, nametable, cell) + bank_switch
-        block = add_art_to_block(block, peek64(part), peek64(part + PLANE_BYTES), 0)
-    tile["block"], tile["corner"] = block, 2 * (row & 1) + (column & 1)
+        pattern = _pattern_address(ppu, stretch, slot, nametable, cell) + bank_switch
+        block = add_art_to_block(block, peek64(pattern), peek64(pattern + PLANE_BYTES), 0)
+    placement = ppu["sketch"]["placements"][ppu["sketch"]["count"] - 1]
+    placement["block"], placement["corner"] = block, 2 * (row & 1) + (column & 1)
+
+
+@inlined
+def _draw_tile(ppu: np.void, tile: np.void, palettes: np.ndarray, lane: int, x: int, columns: int) -> bool:
+    """Draws one line of a TILE record. True if that starts a placement."""
+    palette, y = tile["palette"], ppu["line"] - tile["fine_y"]
+    signature = sign(x, y, columns, palette << 8 | ppu["tint"])
+    signature = mix(mix(mix(signature, tile["low"]), tile["high"]), palettes[palette >> 1])
+    if extend(ppu["sketch"], lane, signature, tile["fine_y"]):
+        return False
+    placement = start(ppu["sketch"], lane, signature, tile["fine_y"], x, y, columns)
+    set_look(placement, tile["low"], tile["high"], BACKGROUND, palette, 0)
+    for number in range(4):
+        placement["colours"][number] = colour_code(palettes, 4 * palette + number, ppu["tint"])
+    return True
 
 
 @inlined
@@ -118,37 +122,35 @@ def _join_band(ppu: np.void, lane: int) -> None:
 
 
 @kernel
-def _draw_stretch(ppu: np.void, index: int, keep: int, emphasis: int) -> None:
+def _draw_stretch(ppu: np.void, index: int, first: int, end: int) -> None:
+    """Draws cells `first` to `end`, which the stretch at `index` put out."""
     stretch = ppu["stretches"][index]
-    first, end = max(stretch["first"] - PIPELINE_DEPTH, 0), stretch["end"] - PIPELINE_DEPTH
+    slot_of_cell_0 = stretch["end"] - PIPELINE_DEPTH - end
+    end = min(end, CELLS)
     tiles_from = first if stretch["mask"] & BACKGROUND_AT_LEFT else max(first, 1)
     if not stretch["mask"] & SHOW_BACKGROUND:
         tiles_from = end
-    fine_y = stretch["vertical"] >> FINE_Y_SHIFT
-    backdrop = colour_code(stretch["palette"], 0, keep, emphasis)
+    row = stretch["vertical"] >> FINE_Y_SHIFT
+    backdrop = colour_code(stretch["palette"], 0, ppu["tint"])
     for cell in range(first, min(tiles_from, end)):
-        draw_backdrop(
-            ppu["sketch"], BACKDROP_LANE + cell, fine_y, cell * SIZE, ppu["line"] - fine_y, backdrop
-        )
+        draw_backdrop(ppu["sketch"], BACKDROP_LANE + cell, row, cell * SIZE, ppu["line"] - row, backdrop)
         _join_band(ppu, BACKDROP_LANE + cell)
     if tiles_from >= end:
         return
     # The screen's edges are left to the painter, so that scrolling does not change a clip.
     left, right = (tiles_from or -1) * SIZE, (end if end < CELLS else end + 1) * SIZE
-    for slot in range(tiles_from, end + (stretch["fine_x"] > 0)):
-        source = index
+    for cell in range(tiles_from, end + (stretch["fine_x"] > 0)):
+        slot, x, source = slot_of_cell_0 + cell, cell * SIZE - stretch["fine_x"], index
         while ppu["stretches"][source]["first"] > slot:
             source -= 1
-        fetched, fetched_slot = ppu["stretches"][source], slot
-        if not fetched["mask"] & RENDERING:  # The pipeline still holds the last tiles that it fetched.
-            fetched = ppu["last_fetching"][0]
-            fetched_slot = fetched["end"] - (stretch["first"] - slot)
-            if fetched_slot < 0:
-                continue
-        x = slot * SIZE - stretch["fine_x"]
-        lane = TILE_LANE + slot
-        _draw_tile(ppu, stretch, fetched, fetched_slot, lane, x, span(x, left, right), keep, emphasis)
-        _join_band(ppu, lane)
+        fetcher = ppu["stretches"][source]
+        is_fresh = fetcher["mask"] & RENDERING
+        tile = ppu["tile"][0] if is_fresh else ppu["left_in_pipeline"][(slot - stretch["first"]) & 1]
+        if is_fresh:
+            _fetch(ppu, fetcher, slot, tile)
+        if _draw_tile(ppu, tile, stretch["palette"], TILE_LANE + cell, x, span(x, left, right)) and is_fresh:
+            _set_block(ppu, fetcher, slot, tile["bank_switch"])
+        _join_band(ppu, TILE_LANE + cell)
 
 
 @inlined
@@ -159,22 +161,42 @@ def end_band(ppu: np.void) -> None:
 
 
 @inlined
-def draw_background(ppu: np.void, keep: int, emphasis: int) -> None:
-    count, first = ppu["stretch_count"], ppu["stretches"][0]
+def _continue_band(ppu: np.void) -> bool:
+    first = ppu["stretches"][0]
     fine_y = first["vertical"] >> FINE_Y_SHIFT
-    signature = mix(first["signature"], (ppu["line"] - fine_y) << 8 | keep | emphasis)
+    signature = mix(first["signature"], (ppu["line"] - fine_y) << 8 | ppu["tint"])
     if ppu["mapper_hook"]:
         for slot in range(SLOTS - 1):
             signature = mix(signature, ppu["slot_patterns"][slot])
-    continues_band = count == 1 and signature == ppu["band_signature"]
-    if continues_band:
+    if ppu["stretch_count"] == 1 and signature == ppu["band_signature"]:
         ppu["band_rows"] |= 1 << fine_y
-    else:
-        end_band(ppu)
-        if count == 1:
-            ppu["band_signature"] = signature
-    for index in range(count):
-        if not continues_band:
-            _draw_stretch(ppu, index, keep, emphasis)
-        if ppu["stretches"][index]["mask"] & RENDERING:
-            ppu["last_fetching"][0] = ppu["stretches"][index]
+        return True
+    end_band(ppu)
+    if ppu["stretch_count"] == 1:
+        ppu["band_signature"] = signature
+    return False
+
+
+@inlined
+def _fetching_may_stop(ppu: np.void, index: int) -> bool:
+    if index + 1 < ppu["stretch_count"]:
+        return not ppu["stretches"][index + 1]["mask"] & RENDERING
+    return bool(ppu["line"] == HEIGHT - 1 or not peek8(ppu["at"]["registers"] + 1) & RENDERING)
+
+
+@inlined
+def draw_background(ppu: np.void, in_frame: bool) -> None:
+    needs_drawing = in_frame and not _continue_band(ppu)
+    cell = 0
+    for index in range(ppu["stretch_count"]):
+        stretch = ppu["stretches"][index]
+        fetching = stretch["mask"] & RENDERING
+        # With rendering off, the core puts out a cell for the first two slots as well.
+        cells = max(stretch["end"] - max(stretch["first"], PIPELINE_DEPTH if fetching else 0), 0)
+        if needs_drawing:
+            _draw_stretch(ppu, index, cell, cell + cells)
+        cell += cells
+        if fetching and stretch["end"] >= PIPELINE_DEPTH and _fetching_may_stop(ppu, index):
+            for stage in range(PIPELINE_DEPTH):
+                slot = stretch["end"] - PIPELINE_DEPTH + stage
+                _fetch(ppu, stretch, slot, ppu["left_in_pipeline"][stage])

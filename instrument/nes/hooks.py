@@ -55,11 +55,13 @@ def _kept_colour_bits(ppu: np.void, pixels: int) -> int:
 
 @kernel
 def _finish_line(ppu: np.void) -> None:
-    if ppu["first_line"] <= ppu["line"] < ppu["end_line"] and ppu["stretch_count"]:
+    if ppu["stretch_count"]:
         pixels = peek_address(ppu["at"]["screen"]) + ppu["line"] * WIDTH
-        keep, emphasis = _kept_colour_bits(ppu, pixels), peek8(pixels) & EMPHASIS
-        draw_background(ppu, keep, emphasis)
-        draw_sprites(ppu, keep, emphasis)
+        ppu["tint"] = peek8(pixels) & EMPHASIS | _kept_colour_bits(ppu, pixels)
+        in_frame = ppu["first_line"] <= ppu["line"] < ppu["end_line"]
+        draw_background(ppu, in_frame)
+        if in_frame:
+            draw_sprites(ppu)
     ppu["stretch_count"] = ppu["slots_done"] = 0
 
 

@@ -77,6 +77,10 @@ STRETCH = np.dtype(
     align=True,
 )
 
+TILE = np.dtype(
+    [("low", "u8"), ("high", "u8"), ("palette", "i8"), ("fine_y", "i8"), ("bank_switch", "i8")], align=True
+)
+
 SPRITE_ROW = np.dtype(
     [("low", "u8"), ("high", "u8"), ("slot", "i8"), ("row", "i8"), ("x", "i8"), ("attributes", "i8")],
     align=True,
@@ -98,7 +102,9 @@ PPU = np.dtype(
         ("mask", "i8"),  # these three as the last stretch left them
         ("control", "i8"),
         ("sprite_pages", "i8", (8,)),
-        ("last_fetching", STRETCH, (1,)),
+        ("tint", "i8"),  # the emphasis bits to set in each colour, and the colour bits to keep
+        ("tile", TILE, (1,)),
+        ("left_in_pipeline", TILE, (PIPELINE_DEPTH,)),  # drawn first when rendering resumes in mid-line
         # Lines that draw the same row of tiles form a band, and cost almost nothing after the first.
         ("band_signature", "u8"),
         ("band_rows", "i8"),
@@ -132,6 +138,6 @@ def running_ppu() -> np.void:
 
 
 @inlined
-def colour_code(palette: np.ndarray, entry: int, keep: int, emphasis: int) -> int:
-    """The value in fceumm's buffer for one of 16 palette entries, on a line with this greyscale and emphasis."""
-    return int(np.int64(palette[entry >> 3] >> np.uint64(8 * (entry & 7))) & keep | emphasis)
+def colour_code(palette: np.ndarray, entry: int, tint: int) -> int:
+    """The value in fceumm's buffer for one of 16 palette entries."""
+    return int((np.int64(palette[entry >> 3] >> np.uint64(8 * (entry & 7))) | EMPHASIS) & tint)

@@ -99,7 +99,7 @@ def _were_drawn(ppu: np.void) -> bool:
 
 
 @inlined
-def draw_sprites(ppu: np.void, keep: int, emphasis: int) -> None:
+def draw_sprites(ppu: np.void) -> None:
     if not _were_drawn(ppu):
         return
     sketch, colours = ppu["sketch"], ppu["sprite_palette"]
@@ -108,7 +108,7 @@ def draw_sprites(ppu: np.void, keep: int, emphasis: int) -> None:
         row = ppu["sprite_rows"][index]
         x, y, attributes = row["x"], ppu["line"] - row["row"], row["attributes"]
         columns, palette = span(x, left, WIDTH + SIZE), attributes & PALETTE_BITS
-        signature = sign(x, y, columns, attributes << 8 | keep | emphasis)
+        signature = sign(x, y, columns, attributes << 8 | ppu["tint"])
         signature = mix(mix(mix(signature, row["low"]), row["high"]), colours[palette >> 1])
         if extend(sketch, SPRITE_LANE + row["slot"], signature, row["row"]):
             continue
@@ -118,4 +118,4 @@ def draw_sprites(ppu: np.void, keep: int, emphasis: int) -> None:
         set_look(sprite, row["low"], row["high"], SPRITE, palette, flags)
         set_sprite_order(sketch, row["slot"], row["slot"])
         for number in range(4):
-            sprite["colours"][number] = colour_code(colours, 4 * palette + number, keep, emphasis)
+            sprite["colours"][number] = colour_code(colours, 4 * palette + number, ppu["tint"])

@@ -1,1 +1,37 @@
-"""The command line."""
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from affordmap.cli import info, record
+from affordmap.cli.common import report_error
+from affordmap.instrument.errors import AffordmapError
+
+COMMANDS = {
+    "record": record.record,
+    "info": info.info,
+}
+
+app = typer.Typer(
+    help="Exact per-pixel affordance masks for NES and Game Boy games.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except AffordmapError as error:
+        report_error(str(error))
+        sys.exit(1)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        report_error(f"{error.strerror or error}{where}; put that right and run the command again")
+        sys.exit(1)

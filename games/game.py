@@ -1,0 +1,179 @@
+"""A game folder and its `game.toml`."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from affordmap.instrument.console import Console, Crop
+from affordmap.instrument.errors import AffordmapError, first_problem
+from affordmap.instrument.files import MEGABYTE, read_text, write_atomic
+
+ADAPTER, LABELS = "game.toml", "labels.csv"
+VERSION = 1
+ADAPTER_LIMIT = MEGABYTE
+SHIPPED = Path(__file__).resolve().parent
+NAME_PATTERN = r"^[a-z][a-z0-9_-]{0,63}$"
+
+
+def _tidy(text: Any) -> Any:
+    return text.strip().lower() if isinstance(text, str) else text
+
+
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN), BeforeValidator(_tidy)]
+Sha1 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{40}$"), BeforeValidator(_tidy)]
+BlockName = Annotated[str, StringConstraints(pattern="^b[0-9a-f]{16}$"), BeforeValidator(_tidy)]
+Pixels = Annotated[int, Field(ge=0, le=4096)]
+
+
+class Settings(BaseModel):
+    # A misspelt key that was passed over would give wrong labels.
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_letter_case(cls, values: Any) -> Any:
+        return {_tidy(key): value for key, value in values.items()} if isinstance(values, dict) else values
+
+
+class Region(Settings):
+    """A part of the screen. A placement is in it if the middle of what is drawn of it is."""
+
+    box: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
+    """x, y, width and height in the frame. Without it, the whole screen."""
+    ui: bool = True
+    """Whether its tiles are ui, and nothing else, unless an entry is narrowed to this region."""
+    sprites: bool = False
+    """Whether that holds for sprites too. Off, since an avatar may pass in front of a status bar."""
+    window: bool = False
+    """Whether its only tiles are those of the Game Boy's window."""
+    markers: tuple[BlockName, ...] = Field((), max_length=64)
+    """Blocks that tell its screen from others. It counts only in frames that show over half of them."""
+
+
+class RamValue(Settings):
+    address: int = Field(ge=0, le=0xFFFF)
+    size: int = Field(1, ge=1, le=8)
+    """In bytes, the lowest first."""
+
+
+def _ram_value(value: Any) -> Any:
+    return {"address": value} if isinstance(value, int) else value
+
+
+class Adapter(Settings):
+    format: int = VERSION
+    title: str = ""
+    credit: str = ""
+    """Who made the game and its labels."""
+    console: Annotated[Console, BeforeValidator(_tidy)] | None = None
+    roms: tuple[Sha1, ...] = ()
+    crop: Crop | None = None
+    start: str = ""
+    """The inputs that get past the title screen."""
+    regions: dict[Name, Region] = Field({}, max_length=255)
+    ram: dict[Name, Annotated[RamValue, BeforeValidator(_ram_value)]] = {}
+
+    @field_validator("start")
+    @classmethod
+    def _readable_inputs(cls, start: str) -> str:
+        from affordmap.instrument.replays import parse_inputs
+
+        try:
+            parse_inputs(start)
+        except AffordmapError as error:
+            raise ValueError(str(error)) from error
+        return start
+
+    @model_validator(mode="after")
+    def _crop_leaves_a_picture(self) -> Self:
+        if (
+            self.crop
+            and self.console
+            and (min(self.crop) < 0 or min(self.console.frame_shape(self.crop)) < 16)
+        ):
+            raise ValueError("crop: top, bottom, left and right must be 0 or more, and leave 16 pixels")
+        return self
+
+
+@dataclass(frozen=True)
+class Game:
+    folder: Path
+    adapter: Adapter
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def shipped(self) -> bool:
+        return self.folder.resolve().parent == SHIPPED
+
+    @property
+    def reference(self) -> str:
+        """How a recording remembers it."""
+        return self.name if self.shipped else str(self.folder)
+
+    @property
+    def labels_path(self) -> Path:
+        return self.folder / LABELS
+
+
+def _parse(text: str, path: Path) -> Adapter:
+    try:
+        values = tomllib.loads(text)
+        version = values.get("format")
+        if isinstance(version, int) and version > VERSION:
+            raise AffordmapError(f"{path} is of format version {version}; upgrade affordmap")
+        return Adapter.model_validate(values)
+    except ValidationError as error:
+        raise AffordmapError(f"{path}: {first_problem(error)}; correct it") from error
+    except (ValueError, RecursionError) as error:
+        raise AffordmapError(f"{path} is not valid TOML ({error}); correct it") from error
+
+
+def read_game(folder: Path) -> Game:
+    path = folder / ADAPTER
+    return Game(folder.resolve(), _parse(read_text(path, ADAPTER_LIMIT, "game file"), path))
+
+
+def create_game(folder: Path, adapter: Adapter) -> Game:
+    """Starts a game folder. Its dictionary is empty until there is a `labels.csv`."""
+    import tomlkit
+
+    if (folder / ADAPTER).exists():
+        raise AffordmapError(f"{folder} is a game folder already; choose a new folder")
+    values = {"format": VERSION} | adapter.model_dump(mode="json", exclude_defaults=True)
+    write_atomic(folder / ADAPTER, tomlkit.dumps(values))
+    return read_game(folder)
+
+
+def edit_game(game: Game, change: Callable[[Any], None]) -> Game:
+    """Applies `change` to the file's tomlkit document as it is on disk, keeping comments and layout."""
+    import tomlkit
+
+    path = game.folder / ADAPTER
+    read_game(game.folder)
+    document = tomlkit.parse(read_text(path, ADAPTER_LIMIT, "game file"))
+    change(document)
+    text = tomlkit.dumps(document)
+    adapter = _parse(text, path)
+    write_atomic(path, text)
+    return Game(game.folder, adapter)
+
+
+def is_name(text: str) -> bool:
+    return re.fullmatch(NAME_PATTERN, text) is not None

@@ -1,0 +1,116 @@
+"""Runs jobs in worker processes, here or on a Ray cluster. A job that fails does not stop the others."""
+
+import os
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, Protocol, TypeVar
+
+from affordmap.instrument.errors import AffordmapError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ATTEMPTS = 2
+"""A worker may die by chance, so its job gets another."""
+PARENT_CHECK_SECONDS = 0.2
+
+
+class WorkerDied(AffordmapError):
+    def __str__(self) -> str:
+        return "its worker process crashed twice, in the emulator or for lack of memory"
+
+
+class Worker(Protocol):
+    """Runs one job at a time."""
+
+    def run(self, work: Callable[[Any], Any], item: Any) -> Any:
+        """Raises what the job raises, or WorkerDied."""
+
+    def stop(self) -> None: ...
+
+
+def _follow_parent(parent: int) -> None:
+    """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(PARENT_CHECK_SECONDS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class LocalWorker:
+    """A process of its own, so that a crash takes no other job with it."""
+
+    def __init__(self) -> None:
+        self._executor = self._new_executor()
+
+    @staticmethod
+    def _new_executor() -> Any:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        return ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),))
+
+    def run(self, work: Callable[[Any], Any], item: Any) -> Any:
+        from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+        try:
+            return self._executor.submit(work, item).result()
+        except TerminatedWorkerError:
+            self._executor = self._new_executor()
+            raise WorkerDied from None
+
+    def stop(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+
+def _start_workers(jobs: int | None, most: int, cluster: str | None) -> Sequence[Worker]:
+    if cluster is not None:
+        from affordmap.instrument.cluster import start_cluster_workers
+
+        return start_cluster_workers(cluster, jobs, most)
+    from joblib import cpu_count
+
+    return [LocalWorker() for _ in range(min(jobs or cpu_count(), most))]
+
+
+def run_jobs(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None, cluster: str | None = None
+) -> Iterator[tuple[int, Result | AffordmapError]]:
+    """Yields each item's index and result as it finishes, or the AffordmapError that ended it.
+
+    `jobs` is the number of workers: by default, one a core. `cluster` is the address of a Ray cluster.
+    """
+    if not items:
+        return
+    workers = _start_workers(jobs, len(items), cluster)
+    idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def attempt(item: Item, attempts: int = ATTEMPTS) -> Any:
+        worker = idle.get()
+        try:
+            return worker.run(work, item)
+        except AffordmapError as error:
+            if not isinstance(error, WorkerDied) or attempts == 1:
+                return error
+        finally:
+            idle.put(worker)
+        return attempt(item, attempts - 1)
+
+    threads = ThreadPoolExecutor(len(workers))
+    try:
+        futures = {threads.submit(attempt, item): index for index, item in enumerate(items)}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.stop()

@@ -1,0 +1,71 @@
+"""Plays replays on a tap, into a recording."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from affordmap.instrument.console import Crop
+from affordmap.instrument.emulators import emulator_name
+from affordmap.instrument.errors import GameCrashed
+from affordmap.instrument.recording.manifest import Manifest, RomIdentity
+from affordmap.instrument.recording.takes import Take, take_key
+from affordmap.instrument.replays import Command, Replay, picture_fingerprint
+from affordmap.instrument.rom import Rom
+
+if TYPE_CHECKING:
+    from affordmap.instrument.recording.writer import EpisodeWriter
+    from affordmap.instrument.tap import Tap
+
+
+def play(tap: "Tap", replay: Replay, every: int = 1) -> Iterator[int]:
+    """Runs a replay on a tap that was just opened.
+
+    Yields after each `every`th row and each checkpoint, when the tap has that row's Scene.
+    """
+    if replay.start_state is not None:
+        tap.load(replay.start_state)
+    for row, (buttons, command) in enumerate(zip(replay.buttons.data, replay.commands.data, strict=True)):
+        if command:
+            (tap.reset if command == Command.RESET else tap.power_cycle)()
+        watched = row % every == 0 or row in replay.checkpoints
+        try:
+            tap.step(buttons, watched)
+        except GameCrashed as crash:
+            raise GameCrashed(f"at row {row:,}, {crash}") from None
+        if watched:
+            yield row
+
+
+def _record(rom: Rom, crop: Crop, replay: Replay, every: int, writer: "EpisodeWriter") -> None:
+    from affordmap.instrument.tap import open_tap
+
+    checked = crop == rom.console.default_crop
+    with open_tap(rom, crop) as tap:
+        for row in play(tap, replay, every):
+            if row % every == 0:
+                writer.add(tap.scene(), row, replay.buttons.data[row])
+            if (
+                checked
+                and row in replay.checkpoints
+                and replay.checkpoints[row] != picture_fingerprint(tap.screen())
+            ):
+                checked = False
+                writer.notes.append(
+                    f"out of step by row {row:,}, where the screen is not the replay's own screenshot; "
+                    "the labels are still exact, but the play is not what was recorded"
+                )
+
+
+def replay_take(rom: Rom, crop: Crop, replay: Replay, every: int = 1) -> Take:
+    source = replay.source.resolve()
+    inputs = replay.buttons.tobytes(), replay.commands.tobytes(), replay.start_state or b""
+    key = take_key(rom.data, str(source), tuple(crop), every, *inputs)
+    return Take(key, source, len(replay), partial(_record, rom, crop, replay, every), notes=replay.notes)
+
+
+def rom_header(rom: Rom, crop: Crop, game: str | None = None) -> Manifest:
+    """The manifest of a recording of this ROM, before it has episodes."""
+    identity = RomIdentity(name=rom.path.name, sha1=rom.sha1)
+    return Manifest(
+        console=rom.console, rom=identity, emulator=emulator_name(rom.console), crop=crop, game=game
+    )

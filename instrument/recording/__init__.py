@@ -1,0 +1,1 @@
+"""Recordings: a manifest, and Parquet shards of Scenes and buttons."""

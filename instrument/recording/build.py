@@ -1,0 +1,151 @@
+"""Adds takes to a recording, in parallel. Running it again after an interruption does what is left."""
+
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from affordmap.instrument.batch import run_jobs
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.files import output_folder
+from affordmap.instrument.recording.manifest import (
+    MANIFEST,
+    SHARD_FOLDER,
+    Episode,
+    Manifest,
+    is_recording,
+    read_manifest,
+    write_manifest,
+)
+from affordmap.instrument.recording.takes import Take, progress_file
+
+Progress = Callable[[int, int], None]
+"""Is told the work done and the work in all."""
+
+POLL_SECONDS = 0.2
+MANIFEST_TIME_SHARE = 0.05
+
+
+@dataclass
+class Outcome:
+    made: int = 0
+    kept: int = 0
+    """Episodes that were there already."""
+    failures: list[str] = field(default_factory=list)
+
+    def raise_if_all_failed(self) -> None:
+        if self.failures and not (self.made or self.kept):
+            others = f" (and {len(self.failures) - 1} more failed)" if self.failures[1:] else ""
+            raise AffordmapError(self.failures[0] + others)
+
+
+def perform(folder: Path, take: Take) -> Episode:
+    """Writes a take's shards. Only workers call this, so only they import the writer."""
+    from affordmap.instrument.recording.writer import EpisodeWriter
+
+    writer = EpisodeWriter(folder, take)
+    take.perform(writer)
+    return writer.finish()
+
+
+def _is_whole(folder: Path, episode: Episode) -> bool:
+    paths = ((folder / SHARD_FOLDER / shard.file, shard.crc32) for shard in episode.shards)
+    return all(path.is_file() and zlib.crc32(path.read_bytes()) == crc32 for path, crc32 in paths)
+
+
+def _continued(folder: Path, header: Manifest) -> Manifest:
+    """The header with the episodes that the folder holds already."""
+    if not is_recording(folder):
+        return header
+    old = read_manifest(folder)
+    if old.episodes:
+        if (old.rom and old.rom.sha1, old.console) != (header.rom and header.rom.sha1, header.console):
+            held = old.rom.name if old.rom else "matched captures"
+            raise AffordmapError(f"{folder} holds a recording of {held}; choose a new folder")
+        if old.crop != header.crop:
+            raise AffordmapError(f"{folder} was recorded with another crop; choose a new folder")
+    return header.model_copy(update={"episodes": old.episodes, "game": header.game or old.game})
+
+
+@contextmanager
+def _reporting(progress: Progress | None, count: Callable[[], int], total: int) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def poll() -> None:
+        while progress and not stopped.wait(POLL_SECONDS):
+            progress(count(), total)
+
+    thread = threading.Thread(target=poll)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
+
+
+def build_recording(
+    folder: Path,
+    header: Manifest,
+    takes: Sequence[Take],
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Makes the takes that the recording lacks. One from a source that has changed replaces its episode."""
+    folder = folder.absolute()
+    with output_folder(folder, MANIFEST, "recording"):
+        header = _continued(folder, header)
+        # An episode has one place, so the order does not depend on which worker ends first.
+        places: dict[object, Episode | None] = {(old.source, old.files): old for old in header.episodes}
+        pending = []
+        for take in takes:
+            old = places.setdefault((take.source, take.files), None)
+            if old is None or old.key != take.key or not _is_whole(folder, old):
+                pending.append(take)
+        outcome = Outcome(kept=len(takes) - len(pending))
+        unfinished, finished_ticks = dict(enumerate(pending)), 0
+
+        def save() -> None:
+            episodes = tuple(episode for episode in places.values() if episode)
+            write_manifest(folder, header.model_copy(update={"episodes": episodes}))
+
+        def ticks_done() -> int:
+            done = finished_ticks
+            for take in list(unfinished.values())[:1000]:
+                with suppress(OSError, ValueError):
+                    done += int(progress_file(folder, take).read_text())
+            return done
+
+        save()
+        next_save = 0.0
+        try:
+            with _reporting(progress, ticks_done, sum(take.ticks for take in pending)):
+                for index, result in run_jobs(partial(perform, folder), pending, jobs, cluster):
+                    take = unfinished.pop(index)
+                    finished_ticks += take.ticks
+                    progress_file(folder, take).unlink(missing_ok=True)
+                    if isinstance(result, AffordmapError):
+                        outcome.failures.append(f"{take.source}: {result}")
+                        continue
+                    places[take.source, take.files] = result
+                    outcome.made += 1
+                    # With thousands of episodes, saving after each would take most of the time.
+                    if (started := time.monotonic()) >= next_save:
+                        save()
+                        next_save = started + (time.monotonic() - started) / MANIFEST_TIME_SHARE
+        finally:
+            save()
+        _remove_unlisted_shards(folder)
+        return outcome
+
+
+def _remove_unlisted_shards(folder: Path) -> None:
+    listed = {shard.file for episode in read_manifest(folder).episodes for shard in episode.shards}
+    for path in (folder / SHARD_FOLDER).glob("*-[0-9][0-9][0-9][0-9].parquet"):
+        if path.name not in listed:
+            path.unlink()

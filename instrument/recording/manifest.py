@@ -1,0 +1,91 @@
+"""A recording's table of contents. It lists finished episodes only, so whatever it names can be read."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from affordmap.instrument.console import Console, Crop
+from affordmap.instrument.errors import AffordmapError, first_problem
+from affordmap.instrument.files import MEGABYTE, read_limited, write_atomic
+
+MANIFEST = "manifest.json"
+SHARD_FOLDER = "shards"
+VERSION = 1
+MANIFEST_LIMIT = 256 * MEGABYTE
+
+Side = Annotated[int, Field(ge=1, le=4096)]
+Count = Annotated[int, Field(ge=0, lt=1 << 40)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Shard(Part):
+    file: str = Field(pattern=r"^[\w-]+\.parquet$")
+    frames: Count
+    size: Count
+    crc32: int
+
+
+class Episode(Part):
+    key: str
+    """A hash of all that the frames follow from. An episode that is already there is not made again."""
+    source: Path
+    """The replay, video or folder of pictures."""
+    files: tuple[str, ...] = ()
+    """For a folder of pictures, the name of each."""
+    shape: tuple[Side, Side]
+    proved: Count
+    notes: tuple[str, ...] = ()
+    shards: tuple[Shard, ...]
+
+    @property
+    def frames(self) -> int:
+        return sum(shard.frames for shard in self.shards)
+
+
+class RomIdentity(Part):
+    name: str
+    sha1: str
+
+
+class Manifest(Part):
+    format: Literal["affordmap recording"] = "affordmap recording"
+    version: int = VERSION
+    console: Console | None
+    rom: RomIdentity | None = None
+    """None for matched captures."""
+    emulator: str | None = None
+    crop: Crop | None = None
+    game: str | None = None
+    """The game folder or shipped game that was named when it was made."""
+    episodes: tuple[Episode, ...] = ()
+
+
+class _Identity(BaseModel):
+    format: Literal["affordmap recording"]
+    version: int
+
+
+def is_recording(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    text = read_limited(path, MANIFEST_LIMIT, "manifest")
+    try:
+        version = _Identity.model_validate_json(text).version
+        if version > VERSION:
+            raise AffordmapError(f"{folder} is a recording of format version {version}; upgrade affordmap")
+        return Manifest.model_validate_json(text)
+    except ValidationError as error:
+        raise AffordmapError(
+            f"{path} is damaged, or is not a recording's ({first_problem(error)}); record to a new folder"
+        ) from error
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_atomic(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")

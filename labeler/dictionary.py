@@ -1,0 +1,70 @@
+"""A game's dictionary: which affordances each graphic has, and which entry wins where several apply."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import product
+from typing import NamedTuple
+
+from affordmap.instrument.scene import Layer
+from affordmap.labeler.schema import Affordance
+
+
+class Kind(StrEnum):
+    """The same art as a tile and as a sprite has separate entries."""
+
+    TILE = "tile"
+    SPRITE = "sprite"
+    BACKDROP = "backdrop"
+
+
+KIND_OF_LAYER = {
+    Layer.BACKGROUND: Kind.TILE,
+    Layer.WINDOW: Kind.TILE,
+    Layer.BACKDROP: Kind.BACKDROP,
+    Layer.SPRITE: Kind.SPRITE,
+}
+
+
+class Source(StrEnum):
+    GIVEN = "given"
+    IMPORTED = "imported"
+    SUGGESTED = "suggested"
+
+
+class Key(NamedTuple):
+    """What an entry applies to. Each of the last three that is not None narrows it."""
+
+    kind: Kind
+    pattern: int
+    block: int | None = None
+    palette: int | None = None
+    region: str | None = None
+
+    def widenings(self) -> Iterator["Key"]:
+        """This key and each that covers it, the most specific first: region outranks block outranks palette."""
+        options = (dict.fromkeys((value, None)) for value in (self.region, self.block, self.palette))
+        for region, block, palette in product(*options):
+            yield Key(self.kind, self.pattern, block, palette, region)
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: Key
+    affordances: Affordance
+    source: Source = Source.GIVEN
+    name: str = ""
+    other_cells: Mapping[str, str] = field(default_factory=dict)
+    """What the user keeps in columns of their own."""
+
+
+class Dictionary(dict[Key, Entry]):
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "Dictionary":
+        return cls((entry.key, entry) for entry in entries)
+
+    def look_up(self, key: Key, suggested: bool = False) -> Entry | None:
+        """The most specific entry that covers `key`. A suggestion counts only where nothing else does."""
+        entries = [self[wider] for wider in key.widenings() if wider in self]
+        certain = (entry for entry in entries if entry.source is not Source.SUGGESTED)
+        return next(certain, entries[0] if entries and suggested else None)

@@ -1,0 +1,71 @@
+"""One labelled frame. Each part is worked out when it is first asked for."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.console import Buttons
+from affordmap.instrument.painter import Image, Owners, paint
+from affordmap.instrument.scene import Placements, Scene
+from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.masks import pixel_labels, unpack_labels
+from affordmap.labeler.schema import UNKNOWN, Labels
+
+
+@dataclass(eq=False)
+class Frame:
+    scene: Scene = field(repr=False)
+    labeller: Labeller = field(repr=False)
+    source: Path
+    """The replay or capture that it came from."""
+    index: int = 0
+    """Its number in the whole recording."""
+    episode: int = 0
+    tick: int = 0
+    """Its row in the replay, or its number in the capture."""
+    buttons: Buttons = Buttons(0)  # noqa: RUF009
+
+    @cached_property
+    def _painted(self) -> tuple[Image, Owners]:
+        return paint(self.scene)
+
+    @property
+    def image(self) -> Image:
+        """(H, W, 3) RGB."""
+        return self._painted[0]
+
+    @property
+    def owner(self) -> Owners:
+        """(H, W): the index in `placements` of what is seen at each pixel, or -1."""
+        return self._painted[1]
+
+    @property
+    def placements(self) -> Placements:
+        return self.scene.placements
+
+    @property
+    def exact(self) -> bool:
+        """Whether the placements reproduce the picture."""
+        return self.scene.exact
+
+    @cached_property
+    def placement_labels(self) -> Labels:
+        return self.labeller.labels(self.scene)
+
+    @cached_property
+    def labels(self) -> Labels:
+        """(H, W): bit n is channel n of the mask, and 512 stands for unknown."""
+        return pixel_labels(self.placement_labels, self.owner)
+
+    @cached_property
+    def mask(self) -> NDArray[np.bool_]:
+        """(H, W, 9). It says nothing about a pixel that is not `known`."""
+        return unpack_labels(self.labels)
+
+    @cached_property
+    def known(self) -> NDArray[np.bool_]:
+        known: NDArray[np.bool_] = self.labels != UNKNOWN
+        return known

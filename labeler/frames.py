@@ -1,0 +1,151 @@
+"""A recording or a VGAC folder as a sequence of labelled frames."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol, SupportsIndex, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from affordmap.games.game import Game
+from affordmap.games.lookup import GameChoice, find_game
+from affordmap.instrument.console import Buttons
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.recording.manifest import MANIFEST, Manifest, is_recording
+from affordmap.instrument.recording.reader import Recording, source_of
+from affordmap.instrument.scene import PLACEMENT, Scene
+from affordmap.labeler.frame import Frame
+from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.schema import UNKNOWN
+
+
+class Store(Protocol):
+    def __len__(self) -> int: ...
+
+    def frame(self, index: int, labeller: Labeller) -> Frame: ...
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    recording: Recording
+
+    def __len__(self) -> int:
+        return len(self.recording)
+
+    def frame(self, index: int, labeller: Labeller) -> Frame:
+        scene, tick, buttons = self.recording[index]
+        episode = self.recording.episode_of(index)
+        source = source_of(self.recording.manifest.episodes[episode], tick)
+        return Frame(scene, labeller, source, index, episode, tick, Buttons(buttons))
+
+
+@dataclass(frozen=True)
+class _Corpus:
+    """Screenshots with their masks. Each is an episode of its own, and a Scene with no placements."""
+
+    pairs: Sequence[tuple[Path, Path | None]]
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def frame(self, index: int, labeller: Labeller) -> Frame:
+        from affordmap.labeler.formats.vgac import read_vgac_labels
+        from affordmap.labeler.images import read_image
+
+        picture, labels = self.pairs[index]
+        image = read_image(picture)
+        shape = image.shape[0], image.shape[1]
+        scene = Scene(np.empty(0, PLACEMENT), shape, np.dstack([image, np.ones(shape, np.uint8)]))
+        frame = Frame(scene, labeller, picture, index, episode=index)
+        frame.labels = read_vgac_labels(labels, shape) if labels else np.full(shape, UNKNOWN, np.uint16)
+        return frame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frames(Sequence[Frame]):
+    """Nothing is read until a frame is asked for. It can be pickled, and shared between threads."""
+
+    path: Path
+    labeller: Labeller
+    store: Store
+    indices: range | NDArray[np.int64]
+    """The number in the whole recording of each frame here."""
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @overload
+    def __getitem__(self, position: SupportsIndex) -> Frame: ...
+
+    @overload
+    def __getitem__(self, position: slice) -> "Frames": ...
+
+    def __getitem__(self, position: SupportsIndex | slice) -> "Frame | Frames":
+        if isinstance(position, slice):
+            return replace(self, indices=self.indices[position])
+        if not -len(self) <= operator.index(position) < len(self):
+            raise IndexError(f"there is no frame {position} among the {len(self)} of {self.path}")
+        return self.store.frame(int(self.indices[operator.index(position)]), self.labeller)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self.store.frame(int(index), self.labeller) for index in self.indices)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} frames of {self.path}>"
+
+    def select(self, positions: ArrayLike) -> "Frames":
+        """The frames at these positions, in this order."""
+        indices, positions = self.indices, np.asarray(positions)
+        if isinstance(indices, range):
+            indices = np.arange(indices.start, indices.stop, indices.step)
+        return replace(self, indices=indices[positions if positions.size else slice(0)])
+
+    def spread(self, most: int) -> "Frames":
+        """At most this many frames, evenly spaced."""
+        return self if len(self) <= most else self.select(np.arange(most) * len(self) // most)
+
+    def labelled_by(self, labeller: Labeller) -> "Frames":
+        return replace(self, labeller=labeller)
+
+    @property
+    def game(self) -> Game | None:
+        return self.labeller.game
+
+    @property
+    def recording(self) -> Recording | None:
+        """None for a VGAC folder."""
+        return self.store.recording if isinstance(self.store, _Recorded) else None
+
+
+def _game_of(manifest: Manifest, choice: GameChoice) -> Game | None:
+    sha1 = manifest.rom.sha1 if manifest.rom else None
+    # The folder that was named for the recording may have stayed behind on another machine.
+    remembered = manifest.game
+    if remembered and Path(remembered).is_absolute() and not Path(remembered).is_dir():
+        remembered = None
+    return find_game(remembered if choice is None else choice, sha1, manifest.console)
+
+
+def open_frames(path: str | Path, game: GameChoice = None, suggested: bool = False) -> Frames:
+    """Opens a recording or a VGAC folder.
+
+    `game` is a shipped game's name or a game folder. By default it is the one named when the recording was
+    made, or else the one that lists the ROM's hash. With `suggested`, suggestions count as labels.
+    """
+    path = Path(path)
+    if not path.is_dir():
+        raise AffordmapError(f"there is no folder at {path}; give a recording or a VGAC folder")
+    if is_recording(path):
+        recording = Recording(path)
+        labeller = Labeller(_game_of(recording.manifest, game), suggested, recording.manifest.crop)
+        return Frames(path, labeller, _Recorded(recording), range(len(recording)))
+    from affordmap.labeler.formats.vgac import find_vgac_pairs
+
+    pairs = find_vgac_pairs(path.absolute())
+    if not pairs:
+        raise AffordmapError(f"{path} has neither a {MANIFEST} nor VGAC's img folder; give a recording")
+    if game is not None:
+        raise AffordmapError(f"{path} is a VGAC folder, which has its own labels; give no game")
+    return Frames(path, Labeller(None), _Corpus(pairs), range(len(pairs)))

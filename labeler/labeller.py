@@ -1,0 +1,132 @@
+"""Gives each placement of a Scene its label, by a game's dictionary and regions."""
+
+import threading
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.games.game import Game
+from affordmap.instrument.console import Crop
+from affordmap.instrument.intrinsics import inlined, kernel
+from affordmap.instrument.patterns import mix
+from affordmap.instrument.scene import Layer, Placements, Scene
+from affordmap.labeler.dictionary import KIND_OF_LAYER, Dictionary, Entry, Key, Kind
+from affordmap.labeler.labels_csv import read_dictionary
+from affordmap.labeler.regions import NO_REGION, Regions
+from affordmap.labeler.schema import UNKNOWN, Affordance, Labels
+
+MEMO_SIZE = 1 << 18
+MEMO = np.dtype([("signature", "u8"), ("label", "u2")], align=True)
+
+
+class Verdict(NamedTuple):
+    """A label and what gave it. With an entry of None, a ui label comes from the key's region."""
+
+    label: int
+    key: Key
+    entry: Entry | None
+
+
+@inlined
+def _signature(placement: np.void, region: int) -> np.uint64:
+    """A hash of the placement's Key. It is never 0, which marks a free place in the memo."""
+    rest = placement["layer"] | placement["palette"] << 8 | (region - NO_REGION) << 16
+    return mix(mix(placement["pattern"], rest), placement["block"]) | np.uint64(1)
+
+
+@inlined
+def _place(memo: NDArray[np.void], signature: np.uint64) -> np.void:
+    index = (signature >> np.uint64(1)) % np.uint64(MEMO_SIZE)
+    while memo[index]["signature"] != signature and memo[index]["signature"]:
+        index = (index + np.uint64(1)) % np.uint64(MEMO_SIZE)
+    place: np.void = memo[index]
+    return place
+
+
+@numba.njit(cache=True)
+def _recall(
+    memo: NDArray[np.void], placements: Placements, regions: NDArray[np.int16], labels: Labels, start: int
+) -> int:
+    """Fills `labels` from `start`, up to the first placement that the memo lacks. Returns how far it got."""
+    for index in range(start, len(placements)):
+        place = _place(memo, _signature(placements[index], regions[index]))
+        if not place["signature"]:
+            return index
+        labels[index] = place["label"]
+    return len(placements)
+
+
+@kernel
+def _remember(memo: NDArray[np.void], placement: np.void, region: int, label: int) -> None:
+    signature = _signature(placement, region)
+    place = _place(memo, signature)
+    place["signature"], place["label"] = signature, label
+
+
+class Labeller:
+    """Holds the game's files as they were when it was made. Without a game, all is unknown."""
+
+    def __init__(
+        self,
+        game: Game | None,
+        suggested: bool = False,
+        crop: Crop | None = None,
+        dictionary: Dictionary | None = None,
+    ) -> None:
+        """`crop` is that of the frames, if it may not be the game's. `dictionary` stands in for its file."""
+        self.game, self.suggested, self.crop = game, suggested, crop
+        if dictionary is None:
+            dictionary = read_dictionary(game) if game else Dictionary()
+        self.dictionary = dictionary
+        self.regions = Regions(game.adapter.regions if game else {}, self._shift())
+        self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Labeller, (self.game, self.suggested, self.crop, self.dictionary)
+
+    def _shift(self) -> tuple[int, int]:
+        if not (self.game and self.game.adapter.console and self.crop):
+            return 0, 0
+        own = self.game.adapter.crop or self.game.adapter.console.default_crop
+        return own.left - self.crop.left, own.top - self.crop.top
+
+    def key(self, placement: np.void, region: int) -> Key:
+        """The narrowest key of a placement. `region` is what `regions.of` gives for it."""
+        return Key(
+            KIND_OF_LAYER[Layer(placement["layer"])],
+            int(placement["pattern"]),
+            int(placement["block"]) or None,
+            int(placement["palette"]),
+            None if region == NO_REGION else self.regions.names[region],
+        )
+
+    def judge(self, key: Key) -> Verdict:
+        entry = self.dictionary.look_up(key, self.suggested)
+        if self.game and key.region and not (entry and entry.key.region):
+            region = self.game.adapter.regions[key.region]
+            if region.ui and (region.sprites or key.kind is not Kind.SPRITE):
+                return Verdict(Affordance.UI, key, None)
+        return Verdict(entry.affordances if entry else UNKNOWN, key, entry)
+
+    def explain(self, scene: Scene, index: int) -> Verdict:
+        """Why the placement at `index` has its label."""
+        return self.judge(
+            self.key(scene.placements[index], self.regions.of(scene.placements, scene.shape)[index])
+        )
+
+    def labels(self, scene: Scene) -> Labels:
+        """One label for each placement. Each distinct key is judged once, and then recalled."""
+        placements = scene.placements
+        regions = self.regions.of(placements, scene.shape)
+        labels, done = np.empty(len(placements), np.uint16), 0
+        with self._lock:
+            while (done := _recall(self._memo, placements, regions, labels, done)) < len(placements):
+                if self._memo_count > MEMO_SIZE // 2:
+                    self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
+                label = self.judge(self.key(placements[done], regions[done])).label
+                _remember(self._memo, placements[done], regions[done], int(label))
+                self._memo_count += 1
+        return labels

@@ -1,0 +1,3 @@
+from affordmap.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""The options and the kinds of output that commands share."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+RomArgument = Annotated[
+    Path, typer.Argument(metavar="ROM", help="A .nes, .gb or .gbc file, or a zip of one.")
+]
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A recording.")]
+GameOption = Annotated[
+    str | None,
+    typer.Option("--game", metavar="GAME", help="A game folder or a shipped game. [default: the ROM's own]"),
+]
+SuggestedOption = Annotated[bool, typer.Option("--suggested", help="Count suggestions as labels.")]
+EveryOption = Annotated[int, typer.Option("--every", metavar="N", min=1, help="Keep one frame in N.")]
+JobsOption = Annotated[
+    int | None, typer.Option("--jobs", metavar="N", min=1, help="Worker processes. [default: one a core]")
+]
+ClusterOption = Annotated[
+    str | None, typer.Option("--cluster", metavar="ADDRESS", help="Run on this Ray cluster, such as 'auto'.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+
+
+def output_option(metavar: str, description: str) -> Any:
+    return typer.Option("-o", "--output", metavar=metavar, help=description)
+
+
+def report_error(message: str) -> None:
+    typer.echo(f"error: {' '.join(message.split())}", err=True)
+
+
+def exit_on_failures(failures: Iterable[str]) -> None:
+    """Names the inputs that were skipped, after the work on the others."""
+    failures = list(failures)
+    for failure in failures:
+        report_error(failure)
+    if failures:
+        raise typer.Exit(1)
+
+
+def print_json(figures: object) -> None:
+    typer.echo(json.dumps(figures, indent=1, default=str))
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    width = max(map(len, facts))
+    for name, fact in facts.items():
+        typer.echo(f"{name:<{width}}  {fact}")
+
+
+def percent(share: float) -> str:
+    """Never rounds up to 100% or down to 0%."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.0001), 0.9999):.2%}"
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the work done and the work in all. It draws on a terminal only."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

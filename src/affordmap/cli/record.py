@@ -1,0 +1,43 @@
+"""`affordmap record`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affordmap.cli.common import (
+    ClusterOption,
+    EveryOption,
+    GameOption,
+    JobsOption,
+    JsonOption,
+    RomArgument,
+    exit_on_failures,
+    output_option,
+    progress_bar,
+)
+from affordmap.cli.info import print_closing_summary
+
+
+def record(
+    rom: RomArgument,
+    output: Annotated[Path, output_option("RUN", "The recording to make, or to add to.")],
+    replays: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[REPLAY]...", help=".fm2, .bk2 or .replay files, or folders of them."),
+    ] = None,
+    every: EveryOption = 1,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+    game: GameOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Play replays on a ROM, and record what every frame draws."""
+    from affordmap import recorder
+
+    with progress_bar("Recording") as progress:
+        outcome = recorder.record(
+            rom, replays or [], output, every=every, game=game, jobs=jobs, cluster=cluster, progress=progress
+        )
+    print_closing_summary(output, as_json, failures=outcome.failures)
+    exit_on_failures(outcome.failures)
