@@ -62,6 +62,8 @@ class Region(Settings):
     """Whether its only tiles are those of the Game Boy's window."""
     markers: tuple[BlockName, ...] = Field((), max_length=64)
     """Blocks that tell its screen from others. It counts only in frames that show over half of them."""
+    suggested: bool = False
+    """Whether it is only a suggestion, which counts when suggestions are asked for."""
 
 
 class RamValue(Settings):

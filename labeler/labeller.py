@@ -12,7 +12,7 @@ from affordmap.instrument.console import Crop
 from affordmap.instrument.intrinsics import inlined, kernel
 from affordmap.instrument.patterns import mix
 from affordmap.instrument.scene import Layer, Placements, Scene
-from affordmap.labeler.dictionary import KIND_OF_LAYER, Dictionary, Entry, Key, Kind
+from affordmap.labeler.dictionary import KIND_OF_LAYER, Dictionary, Entry, Key, Kind, Source
 from affordmap.labeler.labels_csv import read_dictionary
 from affordmap.labeler.regions import NO_REGION, Regions
 from affordmap.labeler.schema import UNKNOWN, Affordance, Labels
@@ -80,7 +80,9 @@ class Labeller:
         if dictionary is None:
             dictionary = read_dictionary(game) if game else Dictionary()
         self.dictionary = dictionary
-        self.regions = Regions(game.adapter.regions if game else {}, self._shift())
+        regions = game.adapter.regions.items() if game else ()
+        counted = {name: region for name, region in regions if suggested or not region.suggested}
+        self.regions = Regions(counted, self._shift())
         self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
         self._lock = threading.Lock()
 
@@ -107,7 +109,8 @@ class Labeller:
         entry = self.dictionary.look_up(key, self.suggested)
         if self.game and key.region and not (entry and entry.key.region):
             region = self.game.adapter.regions[key.region]
-            if region.ui and (region.sprites or key.kind is not Kind.SPRITE):
+            overruled = region.suggested and entry and entry.source is not Source.SUGGESTED
+            if region.ui and not overruled and (region.sprites or key.kind is not Kind.SPRITE):
                 return Verdict(Affordance.UI, key, None)
         return Verdict(entry.affordances if entry else UNKNOWN, key, entry)
 

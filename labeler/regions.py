@@ -74,11 +74,11 @@ def _assign(
 
 
 class Regions:
-    """Where regions overlap, one with markers wins over one without, and then the one listed first."""
+    """Where regions overlap, a given one wins, then one with markers, and then the one listed first."""
 
     def __init__(self, regions: Mapping[str, Region], shift: tuple[int, int] = (0, 0)) -> None:
         """`shift` is added to each box's x and y."""
-        self.names = sorted(regions, key=lambda name: not regions[name].markers)
+        self.names = sorted(regions, key=lambda name: (regions[name].suggested, not regions[name].markers))
         self.regions = [regions[name] for name in self.names]
         bounds, markers = [], []
         for number, region in enumerate(self.regions):

@@ -1,0 +1,1 @@
+"""Finds a first dictionary for a game by playing it."""
