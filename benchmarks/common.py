@@ -6,9 +6,25 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from affordmap.games.game import SHIPPED
+from affordmap.instrument.console import Buttons
+from affordmap.instrument.replays import Replay, parse_inputs
+from affordmap.instrument.rom import Rom, load_rom
 
 DEMO_ROMS = (SHIPPED / "demo-nes" / "demo.nes", SHIPPED / "demo-gbc" / "demo.gbc")
+
+# Homebrew that the code was not tuned on, with the inputs that reach play.
+OTHER_ROMS = {
+    "twindragons.nes": "w300 START w120 START w360",
+    "bladebuster.nes": "w300 START w300",
+    "ababol.nes": "w300 START w120",
+    "tobu.gb": "w900 START w200 START w200 START w200",
+    "carazu.gb": "w300 A w120",
+    "slime.gbc": "w420 START w120 A w120 START w120",
+}
+HOLD_FRAMES = 12
 
 
 class Row(NamedTuple):
@@ -23,6 +39,22 @@ class Row(NamedTuple):
 def outside_folder(variable: str) -> Path | None:
     """AFFORDMAP_ROMS or AFFORDMAP_VGAC. Rows that need one are left out without it."""
     return Path(os.environ[variable]) if variable in os.environ else None
+
+
+def benchmark_roms() -> list[tuple[Rom, str]]:
+    """The demo games, and with AFFORDMAP_ROMS six more, each with its start inputs."""
+    folder = outside_folder("AFFORDMAP_ROMS")
+    paths = {path: "w200 START" for path in DEMO_ROMS if path.exists()}
+    paths |= {folder / name: start for name, start in OTHER_ROMS.items()} if folder else {}
+    return [(load_rom(path), start) for path, start in paths.items()]
+
+
+def random_replay(rom: Rom, start: str, frames: int, seed: int = 0) -> Replay:
+    """The start inputs, and then random play that never pauses."""
+    held = np.random.default_rng(seed).integers(256, size=frames, dtype=np.uint16)
+    play = np.repeat(held & ~np.uint16(Buttons.START | Buttons.SELECT), HOLD_FRAMES)
+    buttons = np.concatenate([parse_inputs(start), play])[:frames]
+    return Replay(Path(f"random-{seed}"), rom.console, buttons, np.zeros(frames, np.uint8))
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
