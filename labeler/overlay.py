@@ -17,11 +17,11 @@ from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN, Affordance,
 COLOURS = {
     "solid": (56, 128, 255),
     "movable": (255, 146, 32),
-    "destroyable": (44, 220, 84),
+    "destroyable": (255, 150, 215),
     "dangerous": (255, 36, 48),
     "gettable": (255, 232, 40),
     "portal": (165, 72, 255),
-    "usable": (255, 140, 205),
+    "usable": (44, 220, 84),
     "changeable": (36, 232, 232),
     "ui": (176, 164, 128),
 }
@@ -30,11 +30,12 @@ LEGEND_BACKGROUND, LEGEND_TEXT = (22, 24, 30), (226, 228, 234)
 
 # Taking most of the colour out of the game's art keeps red bricks from reading as "dangerous".
 SATURATION = 0.3
-TINT_OPACITY, UI_OPACITY, DOT_OPACITY, DIMMING = 0.55, 0.35, 0.8, 0.3
-DOT_SPACING = 4
+TINT_OPACITY, UI_OPACITY, DOT_OPACITY, DIMMING = 0.6, 0.35, 0.7, 0.3
+TEXTURE_SIZE, LARGEST_TEXTURE_SCALE = 12, 4
+"""In the game's pixels: small enough that an 8×8 tile crosses every stripe."""
 
 LEGEND_ENTRIES = {name: 1 << channel for channel, name in enumerate(AFFORDANCES)} | {
-    "several": int(Affordance.SOLID | Affordance.GETTABLE),
+    "several": int(Affordance.SOLID | Affordance.DESTROYABLE),
     "none": 0,
     "unknown": UNKNOWN,
 }
@@ -48,7 +49,7 @@ def overlay(image: RGB, labels: Labels, scale: int = 1) -> RGB:
     reach = 2 * ((scale + 1) // 2) + 1
     on_outline = cv2.morphologyEx(large, cv2.MORPH_GRADIENT, np.ones((reach, reach), np.uint8)) != 0
 
-    period = int(np.clip(8 * scale, 12, 32))
+    period = TEXTURE_SIZE * min(scale, LARGEST_TEXTURE_SCALE)
     swatch = (large * 2 + on_outline).astype(np.int32)
     texels = _textures(period).take(swatch * period**2 + _texel_numbers(large.shape, period))
     paint = texels.view(np.uint8).reshape(muted.shape)
@@ -73,8 +74,7 @@ def _textures(period: int) -> NDArray[np.uint32]:
     """A square for each label's inside and its outline: the paint to add, and how much of the art shows."""
     rows, columns = np.indices((period, period))
     counts = CHANNELS.sum(axis=1)[:, None, None]
-    stripes = np.where(counts == 2, 4, counts)
-    nth_affordance = (rows + columns) % period * stripes // period % np.maximum(counts, 1)
+    nth_affordance = (rows + columns) % period * counts // period
     own_channels = np.argsort(~CHANNELS, axis=1, kind="stable")
     channel = own_channels[np.arange(len(CHANNELS))[:, None, None], nth_affordance]
     colour = np.array([COLOURS[name] for name in AFFORDANCES], np.float32)[channel]
@@ -83,8 +83,9 @@ def _textures(period: int) -> NDArray[np.uint32]:
     opacity[:, 0], opacity[:, 1] = TINT_OPACITY, 1
     opacity[Affordance.UI, 0] = UI_OPACITY
     colour[0], opacity[0] = 0, DIMMING
-    dots = (rows % DOT_SPACING == 0) & (columns % DOT_SPACING == 0)
-    dots |= np.roll(dots, (DOT_SPACING // 2, DOT_SPACING // 2), (0, 1))
+    spacing, size = period // 3, round(period / 16)
+    dots = (rows % spacing < size) & (columns % spacing < size)
+    dots |= np.roll(dots, (spacing // 2, spacing // 2), (0, 1))
     colour[UNKNOWN] = dots[..., None] * UNKNOWN_COLOUR
     opacity[UNKNOWN] = np.where(dots, DOT_OPACITY, DIMMING)
 

@@ -39,7 +39,7 @@ class _Canvas:
         caption = Image.new("RGB", (self.size[0], CAPTION_HEIGHT), LEGEND_BACKGROUND)
         corner = self.size[0] - CAPTION_MARGIN, 0
         ImageDraw.Draw(caption).text(corner, f"frame {frame.index}", CAPTION_COLOUR, self.font, anchor="ra")
-        return np.vstack((picture, self.legend, caption))
+        return np.vstack((picture, self.legend, np.asarray(caption)))
 
 
 def write_overlay_video(

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
 from affordmap.instrument.console import FRAMES_PER_SECOND
@@ -73,10 +73,12 @@ def write_video(path: Path, shots: Iterable[Shot], samples: Callable[[], Sequenc
 
 
 def _write_mp4(file: BinaryIO, shots: Iterable[Shot]) -> int:
+    reformatter = VideoReformatter()
+
     def convert(picture: RGB) -> av.VideoFrame:
         frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-        return frame.reformat(
-            format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+        return reformatter.reformat(
+            frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
         )
 
     with av.open(file, "w", format="mp4") as video:
