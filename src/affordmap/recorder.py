@@ -7,7 +7,7 @@ from affordmap.games.lookup import GameChoice, find_game
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.playback import replay_take, rom_header
 from affordmap.instrument.recording.build import Outcome, Progress, build_recording
-from affordmap.instrument.replays import find_replays, read_replay
+from affordmap.instrument.replays import find_replays, parse_inputs, read_replay
 from affordmap.instrument.rom import load_rom
 
 
@@ -16,6 +16,9 @@ def record(
     replays: str | Path | Iterable[str | Path],
     output: str | Path,
     *,
+    explore: int | None = None,
+    seed: int = 0,
+    start: str | None = None,
     every: int = 1,
     game: GameChoice = None,
     jobs: int | None = None,
@@ -24,23 +27,41 @@ def record(
 ) -> Outcome:
     """Plays each replay, or folder of replays, into an episode of the recording at `output`.
 
+    `explore` adds that many frames of the explorer's own play: onward from wherever the replays went, or
+    without any, from power-on and the inputs in `start`, which are by default the game's own.
+
     Replays that fail are listed in the outcome, and do not stop the rest. If all do, this raises.
     """
     if every < 1:
         raise AffordmapError(f"cannot keep one frame in {every}; give 1 or more")
+    if explore is not None and explore < 1:
+        raise AffordmapError(f"cannot explore for {explore} frames; give 1 or more")
+    if explore is None and (start is not None or seed):
+        raise AffordmapError("--seed and --start are for exploring; add --explore FRAMES")
     cartridge = load_rom(rom)
     found = find_game(game, cartridge.sha1, cartridge.console)
     crop = (found and found.adapter.crop) or cartridge.console.default_crop
     paths = find_replays(map(Path, [replays] if isinstance(replays, str | Path) else replays))
-    if not paths:
-        raise AffordmapError("there is nothing to play; give a replay")
-    takes, unread = [], []
+    if not paths and not explore:
+        raise AffordmapError("there is nothing to play; give a replay, or --explore FRAMES")
+    if paths and start is not None:
+        raise AffordmapError(
+            "exploring goes on from the replays, so it has no use for --start; give only one"
+        )
+    given, unread = [], []
     for path in paths:
         try:
-            takes.append(replay_take(cartridge, crop, read_replay(path, cartridge), every))
+            given.append(read_replay(path, cartridge))
         except AffordmapError as error:
             unread.append(str(error))
     header = rom_header(cartridge, crop, found.reference if found and game is not None else None)
+    if explore and (given or not paths):
+        from affordmap.instrument.exploring.episodes import write_episodes
+
+        opening = parse_inputs(found.adapter.start if found and start is None else start or "")
+        made = write_episodes(Path(output), header, cartridge, explore, seed, opening, given, progress)
+        given += [read_replay(path, cartridge) for path in made]
+    takes = [replay_take(cartridge, crop, replay, every) for replay in given]
     outcome = build_recording(Path(output), header, takes, jobs, cluster, progress) if takes else Outcome()
     outcome.failures[:0] = unread
     outcome.raise_if_all_failed()

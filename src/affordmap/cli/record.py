@@ -26,18 +26,38 @@ def record(
         list[Path] | None,
         typer.Argument(metavar="[REPLAY]...", help=".fm2, .bk2 or .replay files, or folders of them."),
     ] = None,
+    explore: Annotated[
+        int | None, typer.Option(metavar="FRAMES", min=1, help="Let the explorer play this many frames.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Each seed explores differently.")] = 0,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="INPUTS", help="Explore after these, such as 'w300 START'. [default: the game's]"
+        ),
+    ] = None,
     every: EveryOption = 1,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
     game: GameOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Play replays on a ROM, and record what every frame draws."""
+    """Play replays on a ROM, or explore it, and record what every frame draws."""
     from affordmap import recorder
 
     with progress_bar("Recording") as progress:
         outcome = recorder.record(
-            rom, replays or [], output, every=every, game=game, jobs=jobs, cluster=cluster, progress=progress
+            rom,
+            replays or [],
+            output,
+            explore=explore,
+            seed=seed,
+            start=start,
+            every=every,
+            game=game,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
         )
     print_closing_summary(output, as_json, failures=outcome.failures)
     exit_on_failures(outcome.failures)

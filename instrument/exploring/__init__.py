@@ -1,0 +1,1 @@
+"""Plays a game without a replay, in the manner of Go-Explore."""
