@@ -1,6 +1,7 @@
 """The demo game's true labels, from its RAM and the tables in its ROM, with no dictionary or placement."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,13 +71,15 @@ class Truth:
             view[rows[inside], columns[inside]] = self.rules["pose_label"][pose]
 
 
-def shown_states(game: str, replay: Path) -> Iterator[np.void]:
+@cache
+def shown_states(game: str, replay: Path) -> list[np.void]:
     """For each row of the replay, the state that its frame shows."""
-    rom = load_rom(ROMS[game])
+    rom, states = load_rom(ROMS[game]), []
     with open_tap(rom) as tap:
         for buttons in read_replay(replay, rom).buttons.tolist():
-            yield read_state(tap)
+            states.append(read_state(tap))
             tap.step(buttons, watch=False)
+    return states
 
 
 def play(game: str, replay: Path) -> Iterator[Moment]:

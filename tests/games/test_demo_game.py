@@ -17,7 +17,7 @@ from tests.demo_truth import GAMES, REPLAYS, ROMS, shown_states
 
 @cache
 def playthroughs(game):
-    return [np.array(list(shown_states(game, replay)), STATE) for replay in REPLAYS[game]]
+    return [np.array(shown_states(game, replay), STATE) for replay in REPLAYS[game]]
 
 
 def in_play(states):
