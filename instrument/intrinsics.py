@@ -8,11 +8,14 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 # A kernel neither allocates nor returns an array, so it can do without reference counts.
 kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, _nrt=False, error_model="numpy")
-inlined: Callable[[Callable[..., Any]], Any] = numba.njit(_nrt=False, error_model="numpy", forceinline=True)
+# A part of a kernel. It gets no entry point for Python, which would take longer to compile than the part.
+inlined: Callable[[Callable[..., Any]], Any] = register_jitable(
+    _nrt=False, error_model="numpy", forceinline=True
+)
 
 LANES = 8
 

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from affordmap.instrument.intrinsics import colour_eight, fill_eight, inlined, kernel, lowest_bit, store_word
+from affordmap.instrument.intrinsics import colour_eight, fill_eight, inlined, lowest_bit, store_word
 from affordmap.instrument.patterns import EACH_BYTE, SIZE, as_drawn
 from affordmap.instrument.scene import BEHIND, BLOCKS_SPRITES, NO_OWNER, UNCLIPPED, Layer, Placements, Scene
 
@@ -39,7 +39,7 @@ def _colour_number(low: np.uint64, high: np.uint64, pixel: int) -> np.uint64:
 
 @inlined
 def _paint_tile(tile: np.void, index: int, canvas: Canvas, owner: Owners) -> None:
-    height, width = owner.shape
+    height, width = canvas.shape
     x, y, colours = tile["x"], tile["y"], tile["colours"]
     low, high = as_drawn(tile["low"], tile["flags"]), as_drawn(tile["high"], tile["flags"])
     rows, columns = tile["rows"] & span(y, 0, height), tile["columns"] & span(x, 0, width)
@@ -49,7 +49,8 @@ def _paint_tile(tile: np.void, index: int, canvas: Canvas, owner: Owners) -> Non
             if rows >> row & 1:
                 offset, shift = (y + row) * width + x, np.uint64(SIZE * row)
                 colour_eight(canvas, offset, low >> shift, high >> shift, choices)
-                fill_eight(owner, offset, index)
+                if owner.size:
+                    fill_eight(owner, offset, index)
         return
     pixels = _clipped_pixels(rows, columns)
     while pixels:
@@ -57,7 +58,8 @@ def _paint_tile(tile: np.void, index: int, canvas: Canvas, owner: Owners) -> Non
         pixels &= pixels - ONE
         at = np.uint64(y + (pixel >> 3)), np.uint64(x + (pixel & 7))
         canvas[at] = colours[_colour_number(low, high, pixel)]
-        owner[at] = index
+        if owner.size:
+            owner[at] = index
 
 
 @inlined
@@ -72,7 +74,7 @@ def _covering_colour(tile: np.void, sprite: np.void, x: int, y: int) -> int:
 @inlined
 def _paint_sprite(placements: Placements, index: int, canvas: Canvas, owner: Owners, tiles: Owners) -> None:
     """`tiles` is the owner map before any sprite, or is empty if no placement has the BEHIND flag."""
-    height, width = owner.shape
+    height, width = canvas.shape
     sprite = placements[index]
     low, high = as_drawn(sprite["low"], sprite["flags"]), as_drawn(sprite["high"], sprite["flags"])
     rows = sprite["rows"] & span(sprite["y"], 0, height)
@@ -90,26 +92,34 @@ def _paint_sprite(placements: Placements, index: int, canvas: Canvas, owner: Own
                 if sprite["flags"] & BLOCKS_SPRITES:
                     canvas[at], owner[at] = tile["colours"][covering], tiles[at]
                 continue
-        canvas[at], owner[at] = sprite["colours"][_colour_number(low, high, pixel)], index
+        canvas[at] = sprite["colours"][_colour_number(low, high, pixel)]
+        if owner.size:
+            owner[at] = index
 
 
 @numba.njit(cache=True)
 def paint_onto(placements: Placements, canvas: Canvas, owner: Owners) -> None:
-    """Sets all of `owner`, and the owned pixels of `canvas` to as much of their colour as its type holds."""
-    owner.fill(NO_OWNER)
+    """Sets the owned pixels of `canvas` to as much of their colour as its type holds, and all of `owner`.
+
+    `owner` may be empty, if it is not wanted.
+    """
     flags = 0
+    for placement in placements:
+        flags |= placement["flags"]
+    if flags & BEHIND and not owner.size:
+        owner = np.empty(canvas.shape, np.int16)
+    owner.fill(NO_OWNER)
     for index in range(len(placements)):
-        flags |= placements[index]["flags"]
         if placements[index]["layer"] != SPRITE:
             _paint_tile(placements[index], index, canvas, owner)
     tiles = np.empty(owner.shape if flags & BEHIND else (0, 0), np.int16)
-    _copy(owner.ravel(), tiles.ravel())
+    _copy(owner.reshape(-1), tiles.reshape(-1))
     for index in range(len(placements)):
         if placements[index]["layer"] == SPRITE:
             _paint_sprite(placements, index, canvas, owner, tiles)
 
 
-@kernel
+@inlined
 def _copy(source: Owners, target: Owners) -> None:
     """Unlike numba's slice assignment, this loop becomes vector instructions."""
     for index in range(len(target)):
@@ -120,7 +130,7 @@ def _copy(source: Owners, target: Owners) -> None:
 def _paint_rgb(placements: Placements, image: Image, owner: Owners) -> None:
     canvas = np.zeros(owner.shape, np.uint32)
     paint_onto(placements, canvas, owner)
-    colours = canvas.ravel()
+    colours = canvas.reshape(-1)
     # Each pixel's spare fourth byte is overwritten by the next pixel; the last has no room for it.
     for pixel in range(len(colours) - 1):
         store_word(image, 3 * pixel, colours[pixel])

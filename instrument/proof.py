@@ -14,16 +14,15 @@ RGB_BITS = 0xFFFFFF
 def reproduces(placements: Placements, screen: Canvas) -> bool:
     """Whether the placements own every pixel of an emulator's buffer, each in its colour."""
     canvas = np.empty(screen.shape, screen.dtype)
-    owner = np.empty(screen.shape, np.int16)
-    paint_onto(placements, canvas, owner)
-    painted, true, owners = canvas.ravel(), screen.ravel(), owner.ravel()
-    # Narrow types and no early exit, so that the loops become vector instructions.
-    differences, unowned = screen.dtype.type(0), np.int16(0)
+    painted, true = canvas.reshape(-1), screen.reshape(-1)
+    for pixel in range(len(true)):
+        painted[pixel] = ~true[pixel]  # A pixel that nothing paints must differ.
+    paint_onto(placements, canvas, np.empty((0, 0), np.int16))
+    # A narrow type and no early exit, so that the loop becomes vector instructions.
+    differences = screen.dtype.type(0)
     for pixel in range(len(true)):
         differences = screen.dtype.type(differences | painted[pixel] ^ true[pixel])
-    for pixel in range(len(owners)):
-        unowned = np.int16(unowned | owners[pixel])
-    return bool(not differences & RGB_BITS and unowned >= 0)
+    return not differences & RGB_BITS
 
 
 def corrected(placements: Placements, picture: Image, unknown: NDArray[np.bool_] | None = None) -> Scene:

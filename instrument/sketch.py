@@ -1,7 +1,8 @@
 """Where a tap gathers a frame's placements, line by line, as the emulator draws.
 
 A lane is a column of tiles or a sprite slot. When a lane draws on this line what it drew on an earlier
-one, that placement gains a row; otherwise a new placement starts.
+one, that placement gains a row; otherwise a new placement starts. Lines that draw the same row of tiles
+form a band, and cost almost nothing after the first.
 """
 
 import numba
@@ -16,12 +17,18 @@ LANE_COUNT = 192
 BACKDROP = Layer.BACKDROP.value
 SPRITE = Layer.SPRITE.value
 
+BAND_WIDTH = 34
+BAND = np.dtype(
+    [("signature", "u8"), ("rows", "i8"), ("size", "i8"), ("placements", "i8", (BAND_WIDTH,))], align=True
+)
+
 SKETCH = np.dtype(
     [
         ("placements", PLACEMENT, (CAPACITY,)),
         ("depths", "i4", (CAPACITY,)),  # of sprites: the greater, the further back
         ("lane_signatures", "u8", (LANE_COUNT,)),
         ("lane_placements", "i4", (LANE_COUNT,)),
+        ("bands", BAND, (2,)),  # by Layer: background and window
         ("count", "i4"),
     ],
     align=True,
@@ -31,8 +38,34 @@ SKETCH = np.dtype(
 @inlined
 def clear(sketch: np.void) -> None:
     sketch["count"] = 0
+    for band in sketch["bands"]:
+        band["signature"] = band["rows"] = band["size"] = 0
     for lane in range(LANE_COUNT):
         sketch["lane_signatures"][lane] = 0
+
+
+@inlined
+def end_band(sketch: np.void, band: np.void) -> None:
+    for member in range(band["size"]):
+        sketch["placements"][band["placements"][member]]["rows"] |= band["rows"]
+    band["signature"] = band["rows"] = band["size"] = 0
+
+
+@inlined
+def continue_band(sketch: np.void, band: np.void, signature: np.uint64, row: int) -> bool:
+    """Adds `row` to all of the band if it has this signature. If not, the band starts anew, empty."""
+    if band["signature"] == signature:
+        band["rows"] |= 1 << row
+        return True
+    end_band(sketch, band)
+    band["signature"] = signature
+    return False
+
+
+@inlined
+def join_band(sketch: np.void, band: np.void, lane: int) -> None:
+    band["placements"][band["size"]] = sketch["lane_placements"][lane]
+    band["size"] += 1
 
 
 @inlined
@@ -109,20 +142,26 @@ def blank(sketch: np.void, height: int, width: int, colour: int) -> None:
 @numba.njit(cache=True)
 def collect(sketch: np.void, top: int, left: int) -> Placements:
     """A copy of the placements in a Scene's order, with (`left`, `top`) as the origin."""
+    for band in sketch["bands"]:
+        end_band(sketch, band)
     count, drawn = sketch["count"], sketch["placements"]
     placements = np.empty(count, PLACEMENT)
     sprites = np.empty(count, np.int64)
     tile_count = sprite_count = 0
     for index in range(count):
-        if drawn[index]["layer"] == SPRITE:
-            sprites[sprite_count] = -sketch["depths"][index] * CAPACITY + index
-            sprite_count += 1
-        else:
+        if drawn[index]["layer"] != SPRITE:
             placements[tile_count] = drawn[index]
             tile_count += 1
-    sprites[:sprite_count].sort()
+            continue
+        # Sprites are few, and numba's own sort takes seconds to compile.
+        rank = sprite_count
+        while rank and sketch["depths"][sprites[rank - 1]] < sketch["depths"][index]:
+            sprites[rank] = sprites[rank - 1]
+            rank -= 1
+        sprites[rank] = index
+        sprite_count += 1
     for rank in range(sprite_count):
-        placements[tile_count + rank] = drawn[sprites[rank] % CAPACITY]
+        placements[tile_count + rank] = drawn[sprites[rank]]
     for placement in placements:
         placement["x"] -= left
         placement["y"] -= top

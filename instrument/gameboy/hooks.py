@@ -29,7 +29,7 @@ def tick_hook(address: int, cycles: np.uint64) -> int:
             clear(watch["sketch"])
         watch["blanked"] = False
         if watch["watching"]:
-            draw_line(watch["sketch"], address, window_line if renderer["wy_activated_frame"] else NO_WINDOW)
+            draw_line(watch, address, window_line if renderer["wy_activated_frame"] else NO_WINDOW)
         return interrupts
     ended_switched_off = lcd["frame_done"] and not was_done and not lcdc_at(lcd["LCDC"])["lcd_enable"]
     ended_first_frame = lcd["first_frame"] and line == HEIGHT - 1 and lcd["LY"] == HEIGHT

@@ -10,7 +10,7 @@ from affordmap.instrument.console import Console
 from affordmap.instrument.emulators import wrong_emulator
 from affordmap.instrument.intrinsics import record_reader
 from affordmap.instrument.proof import RGB_BITS
-from affordmap.instrument.sketch import SKETCH
+from affordmap.instrument.sketch import BAND_WIDTH, SKETCH
 
 WIDTH, HEIGHT = 160, 144
 VTABLE_SLOTS, TICK_SLOT = 13, 1
@@ -78,6 +78,7 @@ WATCH = np.dtype(
         ("watching", "i8"),
         ("blanked", "i8"),  # whether PyBoy has wiped the screen since it drew a line
         ("blank_colour", "i8"),
+        ("band_patterns", "i8", (2, BAND_WIDTH)),  # the address of each member's pattern, by Layer
         ("sketch", SKETCH),
     ],
     align=True,
@@ -109,6 +110,8 @@ class HookedLcd:
         self._screen = pyboy.screen.ndarray.view(np.uint32)[..., 0]
         self._lcd = _view(id(self._object), LCD)
         self._renderer = _view(int(self._lcd["renderer"][0]), RENDERER)
+        if self._renderer["lcd"][0] != id(self._object):
+            raise wrong_emulator(Console.GAMEBOY, "its LCD's fields are in another order")
         self._original_vtable = int(self._lcd["vtable"][0])
         self.watch = np.zeros(1, WATCH)
         vtable = self.watch["vtable"][0]

@@ -5,14 +5,16 @@ import numpy as np
 from affordmap.instrument.gameboy.lcd import LCD, WIDTH, colours_at, lcd_at, lcdc_at, shades_at
 from affordmap.instrument.intrinsics import inlined, kernel, peek8, peek32, peek64
 from affordmap.instrument.painter import span
-from affordmap.instrument.patterns import SEED, SIZE, mix
+from affordmap.instrument.patterns import ODD_MULTIPLIER, SEED, SIZE, mix
 from affordmap.instrument.proof import RGB_BITS
 from affordmap.instrument.scene import BEHIND, FLIP_X, FLIP_Y, UNCLIPPED, Layer
 from affordmap.instrument.sketch import (
     SPRITE,
     add_art_to_block,
+    continue_band,
     draw_backdrop,
     extend,
+    join_band,
     set_look,
     set_sprite_order,
     sign,
@@ -21,7 +23,7 @@ from affordmap.instrument.sketch import (
 
 assert LCD.fields is not None
 BANK_0, BANK_1 = LCD.fields["VRAM0"][1], LCD.fields["VRAM1"][1]
-PATTERN_BYTES, MAP_SIZE = 16, 32
+PATTERN_BYTES, MAP_SIZE, COLOUR_PALETTES = 16, 32, 8
 OAM_SLOTS, OAM_BYTES, SPRITES_A_LINE = 40, 4, 10
 OAM_Y, OAM_X, OAM_TILE, OAM_ATTRIBUTES = range(4)
 OAM_Y_OFFSET, OAM_X_OFFSET, WINDOW_X_OFFSET = 16, 8, 7
@@ -106,9 +108,44 @@ def _block(address: int, top_left: int) -> np.uint64:
     return block
 
 
+@inlined
+def _words(address: int, count: int) -> np.uint64:
+    """A quick hash of memory: unlike `mix`, its multiplications do not wait for each other."""
+    total = np.uint64(0)
+    for index in range(count):
+        word = peek64(address + 8 * index)
+        total = (total << np.uint64(7) | total >> np.uint64(57)) + (
+            word ^ word >> np.uint64(29)
+        ) * ODD_MULTIPLIER
+    return total
+
+
+@inlined
+def _map_row_signature(address: int, cells: int) -> np.uint64:
+    """Of the row of the map that starts at `cells`, and of all that decides its colours and flags."""
+    lcd = lcd_at(address)
+    signature = mix(_words(address + BANK_0 + cells, MAP_SIZE // 8), lcdc_at(lcd["LCDC"])["value"])
+    colours = _colours(address, lcd["bcpd"], lcd["BGP"], 0)
+    if not lcd["cgb"]:
+        return mix(signature, _words(colours, 2))
+    return mix(
+        mix(signature, _words(colours, 2 * COLOUR_PALETTES)), _words(address + BANK_1 + cells, MAP_SIZE // 8)
+    )
+
+
+@inlined
+def _with_band_art(signature: np.uint64, watch: np.void, layer: int) -> np.uint64:
+    total = np.uint64(0)
+    for member in range(watch["sketch"]["bands"][layer]["size"]):
+        total = (total << np.uint64(3) | total >> np.uint64(61)) + _words(
+            watch["band_patterns"][layer, member], 2
+        )
+    return mix(signature, total)
+
+
 @kernel
 def _draw_tiles(
-    sketch: np.void,
+    watch: np.void,
     address: int,
     layer: int,
     tile_map: int,
@@ -121,6 +158,11 @@ def _draw_tiles(
     lcd = lcd_at(address)
     fine_y, row = map_line % SIZE, map_line // SIZE % MAP_SIZE
     y, lane = lcd["LY"] - fine_y, layer * LANES_A_LAYER
+    sketch, band = watch["sketch"], watch["sketch"]["bands"][layer]
+    where = sign(scroll_x, y, right, row)
+    row_signature = mix(where, _map_row_signature(address, tile_map + row * MAP_SIZE))
+    if continue_band(sketch, band, _with_band_art(row_signature, watch, layer), fine_y):
+        return
     for x in range(left - (left + scroll_x) % SIZE, right, SIZE):
         column = (x + scroll_x) // SIZE % MAP_SIZE
         pattern, attributes = _map_entry(address, tile_map + row * MAP_SIZE + column)
@@ -133,7 +175,10 @@ def _draw_tiles(
             _dress(tile, pattern, colours, layer, palette, flags)
             tile["block"] = _block(address, tile_map + (row & ~1) * MAP_SIZE + (column & ~1))
             tile["corner"] = 2 * (row & 1) + (column & 1)
+        watch["band_patterns"][layer, band["size"]] = pattern
+        join_band(sketch, band, lane)
         lane += 1
+    band["signature"] = _with_band_art(row_signature, watch, layer)
 
 
 @inlined
@@ -159,10 +204,10 @@ def _draw_sprite(sketch: np.void, address: int, slot: int, line: int, height: in
 
 
 @kernel
-def draw_line(sketch: np.void, address: int, window_line: int) -> None:
+def draw_line(watch: np.void, address: int, window_line: int) -> None:
     """`address` is the LCD's. `window_line` is the line of the window that it would show, or NO_WINDOW."""
     lcd = lcd_at(address)
-    lcdc, line = lcdc_at(lcd["LCDC"]), np.int64(lcd["LY"])
+    sketch, lcdc, line = watch["sketch"], lcdc_at(lcd["LCDC"]), np.int64(lcd["LY"])
     window_x = lcd["WX"] - WINDOW_X_OFFSET
     has_window = lcdc["window_enable"] and window_line != NO_WINDOW and window_x < WIDTH
     background_end = max(window_x, 0) if has_window else WIDTH
@@ -172,10 +217,10 @@ def draw_line(sketch: np.void, address: int, window_line: int) -> None:
             draw_backdrop(sketch, BACKDROP_LANE + cell, row, cell * SIZE, line - row, blank_colour(address))
     elif background_end:
         tile_map, scroll_x = np.int64(lcdc["backgroundmap_offset"]), np.int64(lcd["SCX"])
-        _draw_tiles(sketch, address, BACKGROUND, tile_map, scroll_x, line + lcd["SCY"], 0, background_end)
+        _draw_tiles(watch, address, BACKGROUND, tile_map, scroll_x, line + lcd["SCY"], 0, background_end)
     if has_window:
         tile_map = np.int64(lcdc["windowmap_offset"])
-        _draw_tiles(sketch, address, WINDOW, tile_map, -window_x, window_line, background_end, WIDTH)
+        _draw_tiles(watch, address, WINDOW, tile_map, -window_x, window_line, background_end, WIDTH)
     if lcdc["sprite_enable"]:
         height, found = 2 * SIZE if lcdc["sprite_height"] else SIZE, 0
         for slot in range(OAM_SLOTS):

@@ -27,7 +27,17 @@ from affordmap.instrument.nes.ppu import (
 from affordmap.instrument.painter import span
 from affordmap.instrument.patterns import SEED, SIZE, mix
 from affordmap.instrument.scene import Layer
-from affordmap.instrument.sketch import add_art_to_block, draw_backdrop, extend, set_look, sign, start
+from affordmap.instrument.sketch import (
+    add_art_to_block,
+    continue_band,
+    draw_backdrop,
+    end_band,
+    extend,
+    join_band,
+    set_look,
+    sign,
+    start,
+)
 
 ATTRIBUTE_TABLE = 0x3C0
 SPLIT_ON_RIGHT, SPLIT_COLUMN, MMC5_BANK = 0x40, 0x1F, 0x3F
@@ -87,16 +97,17 @@ def _fetch(ppu: np.void, stretch: np.void, slot: int, tile: np.void) -> None:
 
 
 @inlined
-def _set_block(ppu: np.void, stretch: np.void, slot: int, bank_switch: int) -> None:
+def _set_block(ppu: np.void, stretch: np.void, slot: int, bank_switch: int, follows_neighbour: bool) -> None:
     """For the placement that was started last. Blocks are those that share a palette attribute."""
     nametable, column, row = _nametable_cell(ppu, stretch, slot)
-    block = SEED
-    for corner in range(4):
-        cell = (row & ~1 | corner >> 1) * CELLS + (column & ~1 | corner & 1)
-        pattern = _pattern_address(ppu, stretch, slot, nametable, cell) + bank_switch
-        block = add_art_to_block(block, peek64(pattern), peek64(pattern + PLANE_BYTES), 0)
-    placement = ppu["sketch"]["placements"][ppu["sketch"]["count"] - 1]
-    placement["block"], placement["corner"] = block, 2 * (row & 1) + (column & 1)
+    placements, index = ppu["sketch"]["placements"], ppu["sketch"]["count"] - 1
+    block = placements[index - 1]["block"] if follows_neighbour and column & 1 else SEED
+    if block == SEED:
+        for corner in range(4):
+            cell = (row & ~1 | corner >> 1) * CELLS + (column & ~1 | corner & 1)
+            pattern = _pattern_address(ppu, stretch, slot, nametable, cell) + bank_switch
+            block = add_art_to_block(block, peek64(pattern), peek64(pattern + PLANE_BYTES), 0)
+    placements[index]["block"], placements[index]["corner"] = block, 2 * (row & 1) + (column & 1)
 
 
 @inlined
@@ -117,8 +128,7 @@ def _draw_tile(ppu: np.void, tile: np.void, palettes: np.ndarray, lane: int, x: 
 @inlined
 def _join_band(ppu: np.void, lane: int) -> None:
     if ppu["stretch_count"] == 1:
-        ppu["band_placements"][ppu["band_size"]] = ppu["sketch"]["lane_placements"][lane]
-        ppu["band_size"] += 1
+        join_band(ppu["sketch"], ppu["sketch"]["bands"][BACKGROUND], lane)
 
 
 @kernel
@@ -139,6 +149,7 @@ def _draw_stretch(ppu: np.void, index: int, first: int, end: int) -> None:
         return
     # The screen's edges are left to the painter, so that scrolling does not change a clip.
     left, right = (tiles_from or -1) * SIZE, (end if end < CELLS else end + 1) * SIZE
+    has_block = False
     for cell in range(tiles_from, end + (stretch["fine_x"] > 0)):
         slot, x, source = slot_of_cell_0 + cell, cell * SIZE - stretch["fine_x"], index
         while ppu["stretches"][source]["first"] > slot:
@@ -148,16 +159,12 @@ def _draw_stretch(ppu: np.void, index: int, first: int, end: int) -> None:
         tile = ppu["tile"][0] if is_fresh else ppu["left_in_pipeline"][(slot - stretch["first"]) & 1]
         if is_fresh:
             _fetch(ppu, fetcher, slot, tile)
-        if _draw_tile(ppu, tile, stretch["palette"], TILE_LANE + cell, x, span(x, left, right)) and is_fresh:
-            _set_block(ppu, fetcher, slot, tile["bank_switch"])
+        follows_neighbour = has_block and slot > fetcher["first"] and not fetcher["mmc5_split"]
+        started = _draw_tile(ppu, tile, stretch["palette"], TILE_LANE + cell, x, span(x, left, right))
+        has_block = started and bool(is_fresh)
+        if has_block:
+            _set_block(ppu, fetcher, slot, tile["bank_switch"], follows_neighbour)
         _join_band(ppu, TILE_LANE + cell)
-
-
-@inlined
-def end_band(ppu: np.void) -> None:
-    for member in range(ppu["band_size"]):
-        ppu["sketch"]["placements"][ppu["band_placements"][member]]["rows"] |= ppu["band_rows"]
-    ppu["band_signature"] = ppu["band_rows"] = ppu["band_size"] = 0
 
 
 @inlined
@@ -168,12 +175,10 @@ def _continue_band(ppu: np.void) -> bool:
     if ppu["mapper_hook"]:
         for slot in range(SLOTS - 1):
             signature = mix(signature, ppu["slot_patterns"][slot])
-    if ppu["stretch_count"] == 1 and signature == ppu["band_signature"]:
-        ppu["band_rows"] |= 1 << fine_y
-        return True
-    end_band(ppu)
+    band = ppu["sketch"]["bands"][BACKGROUND]
     if ppu["stretch_count"] == 1:
-        ppu["band_signature"] = signature
+        return bool(continue_band(ppu["sketch"], band, signature, fine_y))
+    end_band(ppu["sketch"], band)
     return False
 
 

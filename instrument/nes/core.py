@@ -18,6 +18,7 @@ from affordmap.instrument.emulators import check_version, wrong_emulator
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.rom import Rom
 
+SYSTEM_RAM = 2
 Environment = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint, ctypes.c_void_p)
 # stable-retro sets none of the core's options either, so the two run the same machine.
 DECLINE_EVERY_REQUEST = Environment(lambda command, data: False)
@@ -59,6 +60,9 @@ class Core:
         exported = ctypes.cast(self.library.retro_run, ctypes.c_void_p).value
         assert exported is not None
         self._load_offset = exported - self._offset("retro_run")
+        self.library.retro_get_memory_data.restype = ctypes.c_void_p
+        if self.library.retro_get_memory_data(SYSTEM_RAM) != self.address("RAM"):
+            raise wrong_emulator(Console.NES, "its NES core's symbol table does not match its code")
 
     @staticmethod
     def _offset(symbol: str) -> int:

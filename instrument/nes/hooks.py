@@ -6,7 +6,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from affordmap.instrument.intrinsics import function_caller, inlined, kernel, peek8, peek32, peek_address
-from affordmap.instrument.nes.background import draw_background, end_band
+from affordmap.instrument.nes.background import draw_background
 from affordmap.instrument.nes.ppu import (
     BRIGHTNESS,
     COLOUR,
@@ -93,7 +93,6 @@ def fetch_hook(address: int) -> None:
 def begin_frame(address: int, running: NDArray[np.int64]) -> None:
     running[0] = address
     ppu = ppu_at(address)
-    end_band(ppu)
     clear(ppu["sketch"])
     ppu["line"], ppu["stretch_count"] = NO_LINE, 0
 
@@ -121,7 +120,6 @@ def end_frame(
     if ppu["line"] == NO_LINE:  # The PPU draws nothing for two frames after a reset.
         blank(ppu["sketch"], HEIGHT, WIDTH, screen[0, 0])
     _finish_line(ppu)
-    end_band(ppu)
     placements = collect(ppu["sketch"], ppu["first_line"], left)
     proved = reproduces(placements, screen)
     for placement in placements:

@@ -105,11 +105,6 @@ PPU = np.dtype(
         ("tint", "i8"),  # the emphasis bits to set in each colour, and the colour bits to keep
         ("tile", TILE, (1,)),
         ("left_in_pipeline", TILE, (PIPELINE_DEPTH,)),  # drawn first when rendering resumes in mid-line
-        # Lines that draw the same row of tiles form a band, and cost almost nothing after the first.
-        ("band_signature", "u8"),
-        ("band_rows", "i8"),
-        ("band_placements", "i8", (SLOTS,)),
-        ("band_size", "i8"),
         ("sprite_rows", SPRITE_ROW, (SPRITES_A_LINE,)),
         ("sprite_row_count", "i8"),
         ("sprite_palette", "u8", (2,)),

@@ -64,6 +64,6 @@ class Watcher:
         return Scene(placements, self._shape) if proved else corrected(placements, self.screen())
 
     def screen(self) -> Image:
-        colours = hooks.rgb.py_func(self._colours.astype("<u4")).view(np.uint8).reshape(-1, 4)
+        colours = hooks.rgb(self._colours.astype("<u4")).view(np.uint8).reshape(-1, 4)
         image: Image = colours[:, :3].take(self._codes, axis=0)
         return image

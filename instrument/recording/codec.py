@@ -7,9 +7,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from affordmap.instrument.intrinsics import inlined, kernel
+from affordmap.instrument.intrinsics import inlined, kernel, record_reader
 from affordmap.instrument.patterns import mix, name_patterns
-from affordmap.instrument.scene import PLACEMENT, Placements
+from affordmap.instrument.scene import MAX_PLACEMENTS, PLACEMENT, Placements
 
 LOOK_FIELDS = ["low", "high", "block", "colours", "layer", "palette", "flags", "corner"]
 LOOK = np.dtype([(name, PLACEMENT[name]) for name in LOOK_FIELDS])
@@ -24,6 +24,22 @@ STEP = np.dtype(
 
 BUCKETS = 2 * MAX_LOOKS
 EMPTY = -1
+
+GROUP_FRAMES, GROUP_PLACEMENTS = 96, 1 << 18
+ENCODER = np.dtype(
+    [
+        ("looks", PLACEMENT, (MAX_LOOKS,)),
+        ("buckets", "i4", (BUCKETS,)),
+        # The group of frames that is yet to be written. For each frame: where its parts of these end.
+        ("numbers", LOOK_NUMBER, (GROUP_PLACEMENTS + MAX_PLACEMENTS,)),
+        ("steps", STEP, (GROUP_PLACEMENTS + MAX_PLACEMENTS,)),
+        ("number_ends", "i4", (GROUP_FRAMES + 1,)),
+        ("step_ends", "i4", (GROUP_FRAMES + 1,)),
+        ("look_ends", "i4", (GROUP_FRAMES + 1,)),
+    ],
+    align=True,
+)
+_encoder_at = record_reader(ENCODER)
 
 
 @inlined
@@ -43,8 +59,8 @@ def _same_look(a: np.void, b: np.void) -> bool:
     return bool(same)
 
 
-@kernel
-def number_looks(
+@inlined
+def _number_looks(
     placements: Placements,
     numbers: NDArray[np.uint16],
     looks: Placements,
@@ -63,8 +79,8 @@ def number_looks(
     return count
 
 
-@kernel
-def encode_steps(placements: Placements, steps: NDArray[np.void]) -> int:
+@inlined
+def _encode_steps(placements: Placements, steps: NDArray[np.void]) -> int:
     """Fills `steps` from the start, and returns how many it took."""
     count = x = y = 0
     last = (0, 0, -1)
@@ -84,6 +100,24 @@ def encode_steps(placements: Placements, steps: NDArray[np.void]) -> int:
         steps[count - 1]["count"] += 1
         x, y = placement["x"], placement["y"]
     return count
+
+
+@kernel
+def encode(address: int, frame: int, placements: Placements) -> bool:
+    """Adds frame number `frame` of its group to the ENCODER at `address`. True if another is sure to fit."""
+    encoder = _encoder_at(address)
+    numbers, steps, looks = encoder["number_ends"], encoder["step_ends"], encoder["look_ends"]
+    numbers[frame + 1] = numbers[frame] + len(placements)
+    steps[frame + 1] = steps[frame] + _encode_steps(placements, encoder["steps"][steps[frame] :])
+    looks[frame + 1] = _number_looks(
+        placements,
+        encoder["numbers"][numbers[frame] :],
+        encoder["looks"],
+        np.int64(looks[frame]),
+        encoder["buckets"],
+    )
+    has_room = numbers[frame + 1] <= GROUP_PLACEMENTS and looks[frame + 1] + MAX_PLACEMENTS <= MAX_LOOKS
+    return bool(has_room and frame + 1 < GROUP_FRAMES)
 
 
 @numba.njit(cache=True)
@@ -106,8 +140,8 @@ def decode(numbers: NDArray[np.uint16], steps: NDArray[np.void], looks: Placemen
     return placements
 
 
-def pack_looks(looks: Placements) -> bytes:
-    return looks[LOOK_FIELDS].astype(LOOK).tobytes()
+def pack_looks(looks: Placements) -> NDArray[np.void]:
+    return looks[LOOK_FIELDS].astype(LOOK)
 
 
 def unpack_looks(packed: bytes) -> Placements:

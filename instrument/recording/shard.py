@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import MEGABYTE, write_atomic
 from affordmap.instrument.recording import codec
 from affordmap.instrument.recording.manifest import Shard
-from affordmap.instrument.scene import MAX_PLACEMENTS, PLACEMENT, Placements, Scene
+from affordmap.instrument.scene import MAX_PLACEMENTS, Placements, Scene
 
 SHARD_FRAMES, SHARD_BYTES = 16384, 16 * MEGABYTE
-GROUP_FRAMES, GROUP_BYTES = 96, MEGABYTE // 2
+GROUP_CORRECTION_BYTES = MEGABYTE // 2
 COMPRESSION = "zstd"
 
 SCHEMA = pa.schema(
@@ -42,6 +43,19 @@ class StoredFrame(NamedTuple):
     buttons: int
 
 
+def _column(kind: Any, length: int, *arrays: np.ndarray) -> Any:
+    """Unlike `pa.array`, this copies nothing and does not look for pandas."""
+    return pa.Array.from_buffers(
+        kind, length, [None, *(pa.py_buffer(array.view(np.uint8)) for array in arrays)]
+    )
+
+
+def _binary_column(items: np.ndarray, ends: NDArray[np.int32]) -> Any:
+    return _column(
+        pa.binary(), len(ends) - 1, (ends - ends[0]) * np.int32(items.itemsize), items[: ends[-1] - ends[0]]
+    )
+
+
 class ShardWriter:
     def __init__(self) -> None:
         self.frames = 0
@@ -54,47 +68,54 @@ class ShardWriter:
             use_dictionary=False,
             write_statistics=False,
         )
-        self._group: list[tuple[Any, ...]] = []
-        self._group_bytes = self._file_bytes = 0
-        self._looks, self._look_count = np.empty(codec.MAX_LOOKS, PLACEMENT), 0
-        self._buckets = np.full(codec.BUCKETS, codec.EMPTY, np.int32)
-        self._numbers = np.empty(MAX_PLACEMENTS, codec.LOOK_NUMBER)
-        self._steps = np.empty(MAX_PLACEMENTS, codec.STEP)
-        self._step_bytes = memoryview(self._steps.view(np.uint8))
+        self.full = False
+        self._encoder = np.zeros(1, codec.ENCODER)[0]
+        self._encoder["buckets"] = codec.EMPTY
+        self._encoder_address = self._encoder.base.ctypes.data
+        self._start_group()
 
-    @property
-    def full(self) -> bool:
-        return (
-            self.frames >= SHARD_FRAMES
-            or self._file_bytes >= SHARD_BYTES
-            or self._look_count + MAX_PLACEMENTS > codec.MAX_LOOKS
-        )
+    def _start_group(self) -> None:
+        self._ticks: list[int] = []
+        self._buttons: list[int] = []
+        self._corrections, self._correction_ends = bytearray(), [0]
 
     def add(self, scene: Scene, tick: int, buttons: int) -> None:
-        placements, known = scene.placements, self._look_count
-        if len(placements) > MAX_PLACEMENTS:
+        if len(scene.placements) > MAX_PLACEMENTS:
             raise AffordmapError(f"a frame has over {MAX_PLACEMENTS:,} placements; crop it")
-        self._look_count = codec.number_looks(placements, self._numbers, self._looks, known, self._buckets)
-        new_looks = (
-            codec.pack_looks(self._looks[known : self._look_count]) if self._look_count > known else b""
-        )
-        looks = self._numbers[: len(placements)].tobytes()
-        steps = bytes(self._step_bytes[: codec.encode_steps(placements, self._steps) * codec.STEP.itemsize])
-        correction = (
-            b"" if scene.correction is None else pa.compress(scene.correction.tobytes(), COMPRESSION, True)
-        )
-        self._group.append((tick, buttons, looks, steps, correction, new_looks))
-        self._group_bytes += len(looks) + len(steps) + len(correction)
-        self.frames += 1
-        if len(self._group) >= GROUP_FRAMES or self._group_bytes >= GROUP_BYTES:
+        has_room = codec.encode(self._encoder_address, len(self._ticks), scene.placements)
+        self._ticks.append(tick)
+        self._buttons.append(buttons)
+        if scene.correction is not None:
+            self._corrections += pa.compress(scene.correction.tobytes(), COMPRESSION, asbytes=True)
+        self._correction_ends.append(len(self._corrections))
+        if not has_room or len(self._corrections) >= GROUP_CORRECTION_BYTES:
             self._write_group()
 
     def _write_group(self) -> None:
-        self._parquet.write_batch(pa.record_batch(list(zip(*self._group, strict=True)), SCHEMA))
-        self._group, self._group_bytes, self._file_bytes = [], 0, self._file.tell()
+        encoder, count = self._encoder, len(self._ticks)
+        look_ends = encoder["look_ends"][: count + 1]
+        columns = [
+            _column(pa.uint32(), count, np.array(self._ticks, np.uint32)),
+            _column(pa.uint16(), count, np.array(self._buttons, np.uint16)),
+            _binary_column(encoder["numbers"], encoder["number_ends"][: count + 1]),
+            _binary_column(encoder["steps"], encoder["step_ends"][: count + 1]),
+            _binary_column(
+                np.frombuffer(self._corrections, np.uint8), np.array(self._correction_ends, np.int32)
+            ),
+            _binary_column(codec.pack_looks(encoder["looks"][look_ends[0] : look_ends[-1]]), look_ends),
+        ]
+        self._parquet.write_batch(pa.record_batch(columns, schema=SCHEMA))
+        self.frames += count
+        self.full = (
+            self.frames >= SHARD_FRAMES
+            or self._file.tell() >= SHARD_BYTES
+            or look_ends[-1] + MAX_PLACEMENTS > codec.MAX_LOOKS
+        )
+        look_ends[0] = look_ends[-1]
+        self._start_group()
 
     def save(self, path: Path) -> Shard:
-        if self._group:
+        if self._ticks:
             self._write_group()
         self._parquet.close()
         data = self._file.getvalue().to_pybytes()
