@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,10 @@ from affordmap.instrument.scene import Placements, Scene
 from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.masks import pixel_labels, unpack_labels
 from affordmap.labeler.schema import UNKNOWN, Labels
+
+if TYPE_CHECKING:
+    from affordmap.instrument.recording.reader import Recording
+    from affordmap.labeler.objects import Objects
 
 
 @dataclass(eq=False)
@@ -27,6 +32,8 @@ class Frame:
     tick: int = 0
     """Its row in the replay, or its number in the capture."""
     buttons: Buttons = Buttons(0)  # noqa: RUF009
+    recording: "Recording | None" = field(default=None, repr=False)
+    """Where the frames before it are, for its objects' tracks."""
 
     @cached_property
     def _painted(self) -> tuple[Image, Owners]:
@@ -69,3 +76,12 @@ class Frame:
     def known(self) -> NDArray[np.bool_]:
         known: NDArray[np.bool_] = self.labels != UNKNOWN
         return known
+
+    @cached_property
+    def objects(self) -> "Objects":
+        """Whole sprites, and blocks such as coins and doors. Hidden ones have a `visible_share` of 0."""
+        from affordmap.labeler.objects import Objects, RecordedObjects
+
+        if self.recording is None:
+            return Objects(self.scene, self.labeller)
+        return RecordedObjects(self.scene, self.labeller, self.recording, self.index)

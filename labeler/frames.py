@@ -38,7 +38,7 @@ class _Recorded:
         scene, tick, buttons = self.recording[index]
         episode = self.recording.episode_of(index)
         source = source_of(self.recording.manifest.episodes[episode], tick)
-        return Frame(scene, labeller, source, index, episode, tick, Buttons(buttons))
+        return Frame(scene, labeller, source, index, episode, tick, Buttons(buttons), self.recording)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,10 @@ from affordmap.labeler.regions import NO_REGION, Regions
 from affordmap.labeler.schema import UNKNOWN, Affordance, Labels
 
 MEMO_SIZE = 1 << 18
-MEMO = np.dtype([("signature", "u8"), ("label", "u2")], align=True)
+MEMO = np.dtype([("signature", "u8"), ("label", "u2"), ("name", "u4")], align=True)
+Names = NDArray[np.uint32]
+"""Indices into a Labeller's `names`."""
+NO_NAME, AVATAR = 0, 1
 
 
 class Verdict(NamedTuple):
@@ -47,22 +50,31 @@ def _place(memo: NDArray[np.void], signature: np.uint64) -> np.void:
 
 @numba.njit(cache=True)
 def _recall(
-    memo: NDArray[np.void], placements: Placements, regions: NDArray[np.int16], labels: Labels, start: int
+    memo: NDArray[np.void],
+    placements: Placements,
+    regions: NDArray[np.int16],
+    labels: Labels,
+    names: Names,
+    start: int,
 ) -> int:
     """Fills `labels` from `start`, up to the first placement that the memo lacks. Returns how far it got."""
     for index in range(start, len(placements)):
         place = _place(memo, _signature(placements[index], regions[index]))
         if not place["signature"]:
             return index
-        labels[index] = place["label"]
+        labels[index], names[index] = place["label"], place["name"]
     return len(placements)
 
 
 @kernel
-def _remember(memo: NDArray[np.void], placement: np.void, region: int, label: int) -> None:
+def _remember(memo: NDArray[np.void], placement: np.void, region: int, label: int, name: int) -> None:
     signature = _signature(placement, region)
     place = _place(memo, signature)
-    place["signature"], place["label"] = signature, label
+    place["signature"], place["label"], place["name"] = signature, label, name
+
+
+def _name_of(entry: Entry | None) -> str:
+    return entry.name.strip().casefold() if entry else ""
 
 
 class Labeller:
@@ -82,6 +94,9 @@ class Labeller:
         self.dictionary = dictionary
         regions = game.adapter.regions.items() if game else ()
         counted = {name: region for name, region in regions if suggested or not region.suggested}
+        named = sorted({_name_of(entry) for entry in dictionary.values()})
+        self.names = list(dict.fromkeys(["", "avatar", *named]))
+        self._name_numbers = {name: number for number, name in enumerate(self.names)}
         self.regions = Regions(counted, self._shift())
         self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
         self._lock = threading.Lock()
@@ -121,15 +136,20 @@ class Labeller:
         )
 
     def labels(self, scene: Scene) -> Labels:
-        """One label for each placement. Each distinct key is judged once, and then recalled."""
+        """One label for each placement."""
+        return self.labels_and_names(scene)[0]
+
+    def labels_and_names(self, scene: Scene) -> tuple[Labels, Names]:
+        """Each distinct key is judged once, and then recalled."""
         placements = scene.placements
         regions = self.regions.of(placements, scene.shape)
-        labels, done = np.empty(len(placements), np.uint16), 0
+        labels, names, done = np.empty(len(placements), np.uint16), np.empty(len(placements), np.uint32), 0
         with self._lock:
-            while (done := _recall(self._memo, placements, regions, labels, done)) < len(placements):
+            while (done := _recall(self._memo, placements, regions, labels, names, done)) < len(placements):
                 if self._memo_count > MEMO_SIZE // 2:
                     self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
-                label = self.judge(self.key(placements[done], regions[done])).label
-                _remember(self._memo, placements[done], regions[done], int(label))
+                label, _, entry = self.judge(self.key(placements[done], regions[done]))
+                name = self._name_numbers.get(_name_of(entry), NO_NAME)
+                _remember(self._memo, placements[done], regions[done], int(label), name)
                 self._memo_count += 1
-        return labels
+        return labels, names

@@ -124,7 +124,7 @@ def _join(parts: Parts, first: int, second: int) -> None:
     a, b = parts[first], parts[second]
     a["left"], a["top"] = min(a["left"], b["left"]), min(a["top"], b["top"])
     a["right"], a["bottom"] = max(a["right"], b["right"]), max(a["bottom"], b["bottom"])
-    a["label"] = min(a["label"], b["label"])  # UNKNOWN is above every known label
+    a["label"] = b["label"] if a["label"] == UNKNOWN else a["label"]
     a["count"] += b["count"]
     for part in parts:
         if part["group"] == second:
@@ -146,7 +146,8 @@ def _parts(placements: Placements, labels: Labels, sprites: NDArray[np.int64]) -
 
 
 @numba.njit(cache=True)
-def _group(placements: Placements, labels: Labels) -> NDArray[np.int16]:
+def assign_groups(placements: Placements, labels: Labels) -> NDArray[np.int16]:
+    """`group_sprites`, for other kernels."""
     sprites = np.flatnonzero(placements["layer"] == SPRITE)
     parts = _parts(placements, labels, sprites)
     steps = _slot_steps(parts)
@@ -181,5 +182,5 @@ def group_sprites(placements: Placements, labels: Labels | None = None) -> NDArr
     """
     if labels is None:
         labels = np.full(len(placements), UNKNOWN, np.uint16)
-    groups: NDArray[np.int16] = _group(placements, labels)
+    groups: NDArray[np.int16] = assign_groups(placements, labels)
     return groups

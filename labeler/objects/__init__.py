@@ -1,0 +1,5 @@
+"""Whole things in a frame: what they are, how much of them shows, and where they are going."""
+
+from affordmap.labeler.objects.views import Box, Object, Objects, RecordedObjects, Tracker
+
+__all__ = ["Box", "Object", "Objects", "RecordedObjects", "Tracker"]
