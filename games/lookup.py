@@ -21,16 +21,20 @@ def shipped_games() -> list[str]:
     return [folder.name for folder in _folders_in(SHIPPED)]
 
 
-def load_game(choice: str | Path | Game) -> Game:
+def game_folder(choice: str | Path) -> Path | None:
     """A folder, the name of one in `./games`, or the name of a shipped game."""
-    if isinstance(choice, Game):
-        return choice
     path = Path(choice)
     if path.name == ADAPTER:
         path = path.parent
-    for folder in (path, OWN_GAMES / path, SHIPPED / str(path).lower()):
-        if (folder / ADAPTER).is_file():
-            return read_game(folder)
+    folders = (path, OWN_GAMES / path, SHIPPED / str(path).lower())
+    return next((folder for folder in folders if (folder / ADAPTER).is_file()), None)
+
+
+def load_game(choice: str | Path | Game) -> Game:
+    if isinstance(choice, Game):
+        return choice
+    if folder := game_folder(choice):
+        return read_game(folder)
     raise AffordmapError(
         f"{choice} is not a folder with a {ADAPTER}, nor a shipped game ({', '.join(shipped_games())})"
     )

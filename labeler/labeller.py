@@ -97,14 +97,15 @@ class Labeller:
         named = sorted({_name_of(entry) for entry in dictionary.values()})
         self.names = list(dict.fromkeys(["", "avatar", *named]))
         self._name_numbers = {name: number for number, name in enumerate(self.names)}
-        self.regions = Regions(counted, self._shift())
+        self.regions = Regions(counted, self.shift())
         self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Labeller, (self.game, self.suggested, self.crop, self.dictionary)
 
-    def _shift(self) -> tuple[int, int]:
+    def shift(self) -> tuple[int, int]:
+        """From the x and y of a region's box to those of these frames."""
         if not (self.game and self.game.adapter.console and self.crop):
             return 0, 0
         own = self.game.adapter.crop or self.game.adapter.console.default_crop

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
@@ -112,14 +112,19 @@ def write_dictionary(path: Path, dictionary: Dictionary) -> None:
     write_atomic(path, format_table([*COLUMNS, *own_columns], map(_cells, entries)))
 
 
-@contextmanager
-def editing_dictionary(game: Game) -> Iterator[Dictionary]:
-    """The dictionary as it is on disk now, saved when the block ends. Other writers wait their turn."""
+def labels_lock(game: Game) -> AbstractContextManager[object]:
+    """Held by whatever changes the game's files. Other writers wait their turn."""
     from filelock import FileLock
 
     if game.shipped:
         raise AffordmapError(f"{game.name} ships with affordmap; copy {game.folder} and edit the copy")
-    with FileLock(game.folder / ".labels.lock"):
+    return FileLock(game.folder / ".labels.lock")
+
+
+@contextmanager
+def editing_dictionary(game: Game) -> Iterator[Dictionary]:
+    """The dictionary as it is on disk now, saved when the block ends."""
+    with labels_lock(game):
         dictionary = read_dictionary(game)
         yield dictionary
         write_dictionary(game.labels_path, dictionary)

@@ -8,6 +8,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from affordmap.instrument.recording.manifest import SHARD_FOLDER, Episode, read_manifest
 from affordmap.instrument.recording.shard import ShardReader, StoredFrame
 from affordmap.instrument.scene import Placements
@@ -58,6 +61,13 @@ class Recording:
             with self._lock:
                 shard = self._shard(number)
             yield range(*self._shard_starts[number : number + 2]), shard.looks
+
+    def first_frames(self) -> Iterator[NDArray[np.int64]]:
+        """For each shard, the frame in which each of its `looks` first appears."""
+        for number, start in enumerate(self._shard_starts[:-1]):
+            with self._lock:
+                shard = self._shard(number)
+            yield start + np.searchsorted(shard.look_counts, np.arange(len(shard.looks)), "right")
 
     def _open_shard(self, number: int) -> ShardReader:
         episode, shard = self._shards[number]

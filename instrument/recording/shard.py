@@ -137,9 +137,12 @@ class ShardReader:
             summary = self._parquet.read(["tick", "buttons", "new_looks"], use_threads=False)
             if len(summary) != shard.frames:
                 raise ValueError("the manifest gives it another length")
-            self.looks: Placements = codec.unpack_looks(b"".join(summary["new_looks"].to_pylist()))
+            new_looks = summary["new_looks"].to_pylist()
+            self.looks: Placements = codec.unpack_looks(b"".join(new_looks))
         except (OSError, ValueError, KeyError) as error:
             raise self._damaged(error) from error
+        self.look_counts = np.cumsum(list(map(len, new_looks)), dtype=np.int32) // codec.LOOK.itemsize
+        """How many of the looks have appeared by each row."""
         self.ticks, self.buttons = summary["tick"].to_numpy(), summary["buttons"].to_numpy()
         groups = map(self._parquet.metadata.row_group, range(self._parquet.num_row_groups))
         self._starts = list(accumulate((group.num_rows for group in groups), initial=0))

@@ -4,13 +4,14 @@ import sys
 
 import typer
 
-from affordmap.cli import export, info, record
+from affordmap.cli import export, info, label, record
 from affordmap.cli.common import report_error
 from affordmap.instrument.errors import AffordmapError
 
 COMMANDS = {
     "record": record.record,
     "info": info.info,
+    "label": label.label,
     "export": export.export,
 }
 

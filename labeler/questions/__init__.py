@@ -1,0 +1,1 @@
+"""What to ask about a recording, and how answers become dictionary entries and regions."""

@@ -1,0 +1,101 @@
+"""A decision as a change that can be taken back, and the game folder's log of decisions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from affordmap.games.game import Game, Region, edit_game
+from affordmap.instrument.files import write_atomic
+from affordmap.labeler.dictionary import Dictionary, Entry, Key
+from affordmap.labeler.tables import format_table, read_table
+
+DECISIONS = "decisions.csv"
+COLUMNS = ("decision", "known", "sprites_known")
+
+
+@dataclass
+class Change:
+    """Each entry and region that it touched, before and after. None is for one that is not there."""
+
+    description: str
+    entries: dict[Key, tuple[Entry | None, Entry | None]] = field(default_factory=dict)
+    regions: dict[str, tuple[Region | None, Region | None]] = field(default_factory=dict)
+
+    def reversed(self) -> "Change":
+        return Change(
+            self.description,
+            {key: (after, before) for key, (before, after) in self.entries.items()},
+            {name: (after, before) for name, (before, after) in self.regions.items()},
+        )
+
+    def apply_to_entries(self, dictionary: Dictionary) -> None:
+        """An entry that someone has edited since is left as they made it."""
+        for key, (before, after) in self.entries.items():
+            if _meaning(dictionary.get(key)) == _meaning(before):
+                if after:
+                    dictionary[key] = after
+                else:
+                    dictionary.pop(key, None)
+
+    def apply_to_regions(self, game: Game) -> Game:
+        def change(document: Any) -> None:
+            import tomlkit
+
+            regions = document.setdefault("regions", tomlkit.table(is_super_table=True))
+            for name, (before, after) in self.regions.items():
+                if game.adapter.regions.get(name) == before:
+                    for spelling in [spelling for spelling in regions if spelling.lower() == name]:
+                        del regions[spelling]
+                    if after:
+                        regions[name] = after.model_dump(mode="json", exclude_defaults=True)
+                        if after.markers:
+                            regions[name]["markers"].multiline(True)
+
+        return edit_game(game, change)
+
+
+def _meaning(entry: Entry | None) -> object:
+    """A column that was added to the file, and is empty here, is no edit."""
+    return entry and (
+        entry.affordances,
+        entry.source,
+        entry.name,
+        {c: v for c, v in entry.other_cells.items() if v},
+    )
+
+
+def entry_changes(before: Dictionary, after: Dictionary) -> dict[Key, tuple[Entry | None, Entry | None]]:
+    changes = {key: (before.get(key), entry) for key, entry in after.items() if before.get(key) is not entry}
+    removed = {key: (before[key], None) for key in before.keys() - after.keys()}
+    return {key: pair for key, pair in changes.items() if pair[0] != pair[1]} | removed
+
+
+class DecisionLog:
+    """What each decision was, and how much of the recording was known after it."""
+
+    def __init__(self, game: Game) -> None:
+        self.path = game.folder / DECISIONS
+
+    def read(self) -> list[dict[str, str]]:
+        return [row.cells for row in read_table(self.path, COLUMNS)] if self.path.exists() else []
+
+    def add(self, description: str, known: float, sprites_known: float | None) -> int:
+        """Returns the number of decisions."""
+        shares = ("" if share is None else f"{share:.5f}" for share in (known, sprites_known))
+        return self._write([*self.read(), dict(zip(COLUMNS, (description, *shares), strict=True))])
+
+    def remove(self, description: str) -> int:
+        rows = self.read()
+        matches = [number for number, row in enumerate(rows) if row["decision"] == description]
+        if matches:
+            del rows[matches[-1]]
+        return self._write(rows)
+
+    def _write(self, rows: list[dict[str, str]]) -> int:
+        write_atomic(self.path, format_table(COLUMNS, rows))
+        return len(rows)
+
+    def decisions_to_reach(self, share: float) -> int | None:
+        rows = read_table(self.path, COLUMNS) if self.path.exists() else []
+        return next(
+            (number for number, row in enumerate(rows, 1) if (row.number("known") or 0) >= share), None
+        )

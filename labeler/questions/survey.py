@@ -1,0 +1,134 @@
+"""A sample of a recording that holds its common graphics in proportion, and its rare ones at least once.
+
+A *piece* is a pattern with its kind, block and palette: the narrowest thing that a dictionary can name.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.intrinsics import kernel
+from affordmap.instrument.painter import paint
+from affordmap.instrument.patterns import mix
+from affordmap.instrument.recording.reader import Recording
+from affordmap.instrument.scene import Layer, Placements, Scene
+from affordmap.labeler.dictionary import KIND_OF_LAYER, Dictionary, Key
+from affordmap.labeler.masks import visible_pixels
+
+Numbers = NDArray[np.int64]
+WINDOW, BACKGROUND = Layer.WINDOW.value, Layer.BACKGROUND.value
+SETTLING_FRAMES = 24
+"""A graphic first appears at the screen's edge, or in a fade. This much later it is usually in full view."""
+
+
+@kernel
+def _sign(placements: Placements, signatures: NDArray[np.uint64]) -> None:
+    for index, placement in enumerate(placements):
+        layer = BACKGROUND if placement["layer"] == WINDOW else placement["layer"]
+        signatures[index] = mix(
+            mix(placement["pattern"], layer << 8 | placement["palette"]), placement["block"]
+        )
+
+
+def piece_signatures(placements: Placements) -> NDArray[np.uint64]:
+    signatures = np.empty(len(placements), np.uint64)
+    _sign(placements, signatures)
+    return signatures
+
+
+def piece_keys(placements: Placements) -> list[Key]:
+    columns = (placements[name].tolist() for name in ("layer", "pattern", "block", "palette"))
+    return [
+        Key(KIND_OF_LAYER[layer], pattern, block or None, palette)
+        for layer, pattern, block, palette in zip(*columns, strict=True)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    index: int
+    """The frame's number in the recording."""
+    weight: float
+    """How many frames it stands for."""
+    scene: Scene
+    pieces: Numbers
+    """The piece of each placement."""
+    pixels: Numbers
+    """How many pixels each placement shows."""
+
+
+class Survey:
+    def __init__(self, recording: Recording, dictionary: Dictionary, even: int, rare: int) -> None:
+        """Takes `even` frames from all over, and up to `rare` more for pieces that `dictionary` lacks."""
+        self.recording = recording
+        looks = np.concatenate([looks for _, looks in recording.looks()])
+        self.signatures, first = np.unique(piece_signatures(looks), return_index=True)
+        self.art: Placements = looks[first]
+        self.keys = piece_keys(self.art)
+        """Every piece of the recording, whether or not a sample has it."""
+        self.flat = np.isin(self.art["low"], (0, ~np.uint64(0))) & np.isin(
+            self.art["high"], (0, ~np.uint64(0))
+        )
+        self.sampled = np.zeros(len(self.keys), bool)
+        self.samples: list[Sample] = []
+
+        even = min(even, len(recording))
+        # One frame at random from each stretch: a fixed stride would keep in step with animations.
+        edges = np.arange(even + 1) * len(recording) // even
+        chosen = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+        for index, weight in zip(chosen.tolist(), np.diff(edges).tolist(), strict=True):
+            self._add(self.sample(index, weight))
+        first_frames = np.concatenate(list(recording.first_frames()))[first]
+        self.complete = self._add_rare(first_frames, dictionary, even + rare)
+        """Whether every piece that the dictionary lacks is in a sample."""
+        self.samples.sort(key=lambda sample: sample.index)
+
+        sizes = [len(sample.pieces) for sample in self.samples]
+        self.weights = np.array([sample.weight for sample in self.samples], float)
+        self.area = float(self.weights @ [np.prod(sample.scene.shape) for sample in self.samples])
+        # A row for each placement of each sample.
+        self.row_sample = np.repeat(np.arange(len(sizes)), sizes)
+        self.row_piece = np.concatenate([sample.pieces for sample in self.samples])
+        self.row_pixels = np.concatenate([sample.pixels for sample in self.samples])
+        self.torn = self._torn(looks)
+
+    def _torn(self, looks: Placements) -> NDArray[np.bool_]:
+        """Pieces of blocks whose two sides are never seen together. A scrolling game has redrawn just one."""
+        blocks, block_of = np.unique(self.art["block"], return_inverse=True)
+        on_right = np.concatenate([sample.scene.placements["corner"] % 2 for sample in self.samples])
+        sides = np.zeros((2, len(self.samples), len(blocks)), bool)
+        sides[on_right, self.row_sample, block_of[self.row_piece]] = True
+        one_sided = np.setxor1d(*(looks["block"][looks["corner"] % 2 == side] for side in (0, 1)))
+        torn = np.where(sides.any((0, 1)), ~sides.all(0).any(0), np.isin(blocks, one_sided))
+        return np.asarray((torn & (blocks != 0))[block_of])
+
+    def pieces_of(self, placements: Placements) -> Numbers:
+        return np.searchsorted(self.signatures, piece_signatures(placements))
+
+    def sample(self, index: int, weight: float = 1) -> Sample:
+        scene = self.recording[index].scene
+        pixels = visible_pixels(paint(scene)[1], len(scene.placements))
+        return Sample(index, weight, scene, self.pieces_of(scene.placements), pixels)
+
+    def _add(self, sample: Sample) -> None:
+        self.samples.append(sample)
+        self.sampled[sample.pieces] = True
+
+    def _add_rare(self, first_frames: Numbers, dictionary: Dictionary, most: int) -> bool:
+        missing = [n for n in np.flatnonzero(~self.sampled).tolist() if not dictionary.look_up(self.keys[n])]
+        for piece in missing:
+            if self.sampled[piece]:
+                continue
+            if len(self.samples) >= most:
+                return False
+            first = int(first_frames[piece])
+            settled = self.sample(min(first + SETTLING_FRAMES, len(self.recording) - 1))
+            self._add(settled if piece in settled.pieces else self.sample(first))
+        return True
+
+    def following(self, sample: Sample, gaps: tuple[int, ...]) -> Iterator[Scene]:
+        """The scenes that many frames later, as far as the episode goes."""
+        end = self.recording.episode_starts[self.recording.episode_of(sample.index) + 1]
+        return (self.recording[sample.index + gap].scene for gap in gaps if sample.index + gap < end)
