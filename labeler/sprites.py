@@ -16,6 +16,8 @@ from affordmap.labeler.schema import UNKNOWN, Labels
 NO_GROUP = -1
 SPRITE = Layer.SPRITE.value
 SLOTS = 64
+ACTOR_PARTS = 4
+"""A group with fewer parts may be only a limb."""
 LARGEST_SHUFFLED = 32
 """The side of the largest sprite that is assembled with no help from slot order."""
 
@@ -25,7 +27,7 @@ ONE_SLOT, ALIGNED, ALIGNED_RECOLOURED, LOOSE, LOOSE_RECOLOURED, APART = range(6)
 # A part. The first part of each group also holds the group's figures.
 PART = np.dtype(
     [
-        *((name, "i8") for name in ("x", "y", "slot", "palette", "group", "label", "count")),
+        *((name, "i8") for name in ("x", "y", "slot", "palette", "group", "label", "count", "main_palette")),
         *((name, "i8") for name in ("left", "top", "right", "bottom")),
         ("look", "u8"),
     ]
@@ -80,6 +82,14 @@ def _is_whole(group: np.void) -> bool:
     return bool(min(width, height) >= BLOCK_SIZE and group["count"] * SIZE * SIZE == width * height)
 
 
+@inlined
+def _mostly_overlap(a: np.void, b: np.void) -> bool:
+    across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+    down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+    (a_width, a_height), (b_width, b_height) = _size(a), _size(b)
+    return bool(2 * across * down >= min(a_width * a_height, b_width * b_height))
+
+
 @kernel
 def _compare(parts: Parts, first: int, second: int, steps: Steps) -> tuple[int, bool]:
     """The fewest steps between two groups' slots, and whether the second repeats the first one's art."""
@@ -106,7 +116,8 @@ def _belong_together(parts: Parts, first: int, second: int, contact: int, steps:
     width = max(a["right"], b["right"]) - min(a["left"], b["left"])
     height = max(a["bottom"], b["bottom"]) - min(a["top"], b["top"])
     wholes = _is_whole(a) + _is_whole(b)
-    if repeats and (contact != ALIGNED or max(_size(a)) >= BLOCK_SIZE):
+    fewer, more = min(a["count"], b["count"]), max(a["count"], b["count"])
+    if repeats and (max(_size(a)) >= BLOCK_SIZE if contact == ALIGNED else 2 * fewer >= more):
         return False
     if wholes == 2:
         fills = (a["count"] + b["count"]) * SIZE * SIZE == width * height
@@ -116,6 +127,8 @@ def _belong_together(parts: Parts, first: int, second: int, contact: int, steps:
     if contact == LOOSE_RECOLOURED and wholes:
         # An overlay, such as a face in a second palette.
         return bool(distance <= 1 and (width, height) == _size(a if _is_whole(a) else b))
+    if contact >= LOOSE and fewer >= ACTOR_PARTS and a["main_palette"] != b["main_palette"]:
+        return bool(distance <= 1 and _mostly_overlap(a, b))
     return bool(distance <= 1)
 
 
@@ -125,6 +138,7 @@ def _join(parts: Parts, first: int, second: int) -> None:
     a["left"], a["top"] = min(a["left"], b["left"]), min(a["top"], b["top"])
     a["right"], a["bottom"] = max(a["right"], b["right"]), max(a["bottom"], b["bottom"])
     a["label"] = b["label"] if a["label"] == UNKNOWN else a["label"]
+    a["main_palette"] = (a if a["count"] >= b["count"] else b)["main_palette"]
     a["count"] += b["count"]
     for part in parts:
         if part["group"] == second:
@@ -141,7 +155,7 @@ def _parts(placements: Placements, labels: Labels, sprites: NDArray[np.int64]) -
         part["right"], part["bottom"] = sprite["x"] + SIZE, sprite["y"] + SIZE
         part["slot"], part["palette"], part["label"] = sprite["slot"], sprite["palette"], labels[index]
         part["look"] = mix(sprite["pattern"], sprite["flags"] & (FLIP_X | FLIP_Y))
-        part["group"], part["count"] = number, 1
+        part["group"], part["count"], part["main_palette"] = number, 1, sprite["palette"]
     return parts
 
 
