@@ -20,7 +20,8 @@ EXCUSED_COST, MOTION_COST, PIXEL_COST = 0.25, 3.0, 0.01
 """In wrong tiles: a tile that scrolled in or is in a status bar; moving at all; and each pixel moved."""
 STILL_SHARE = 0.75
 """A row with this share of its tiles unmoved may be a status bar."""
-CUT_SHARE = 0.4
+CUT_SHARE, CUT_SHARE_AFTER_JUMP, JUMP = 0.4, 0.15, 16
+"""Any two rooms may look half alike at some offset, so a move of over JUMP pixels has to fit better."""
 
 TILE = np.dtype([("x", "i2"), ("y", "i2"), ("look", "i2")])
 """The position is SIZE more than on the frame, so that it is never negative. The look is a hash bucket."""
@@ -49,6 +50,14 @@ def _tiles(placements: Placements, height: int, width: int) -> Tiles:
             tile["x"], tile["y"], tile["look"] = x + SIZE, y + SIZE, 1 + look % np.uint64(BUCKETS - 1)
             count += 1
     return tiles[:count]
+
+
+@numba.njit(cache=True)
+def _board(tiles: Tiles, height: int, width: int) -> Board:
+    board = np.zeros((height + SIZE, width + SIZE), np.int16)
+    for tile in tiles:
+        board[tile["y"], tile["x"]] = tile["look"]
+    return board
 
 
 @inlined
@@ -145,7 +154,7 @@ def _is_cut(board: Board, tiles: Tiles, dx: int, dy: int) -> bool:
             matches = look == tile["look"] or _slid(board, tile, 0) or _slid(board, tile, dy)
             wrong += not matches
             telling += not matches or tile["look"] != commonest
-    return wrong > CUT_SHARE * telling
+    return wrong > (CUT_SHARE_AFTER_JUMP if max(abs(dx), abs(dy)) > JUMP else CUT_SHARE) * telling
 
 
 @numba.njit(cache=True)
@@ -153,9 +162,7 @@ def _scroll(first: Placements, second: Placements, height: int, width: int) -> t
     before, after = _tiles(first, height, width), _tiles(second, height, width)
     if not len(before) or not len(after):
         return 0, 0, len(before) != len(after)
-    board = np.zeros((height + SIZE, width + SIZE), np.int16)
-    for tile in before:
-        board[tile["y"], tile["x"]] = tile["look"]
+    board = _board(before, height, width)
     still = _still_rows(board, after)
     best, least = (0, 0), _cost(board, after, 0, 0, still, np.inf)
     if least > MOTION_COST:
@@ -176,3 +183,20 @@ def scroll_between(before: Scene, after: Scene) -> Scroll:
     if before.shape != after.shape:
         return Scroll(0, 0, True)
     return Scroll(*_scroll(before.placements, after.placements, *after.shape))
+
+
+@kernel
+def _weigh_lines(board: Board, tiles: Tiles, dx: int, dy: int, balance: NDArray[np.int64]) -> None:
+    for tile in tiles:
+        stayed = board[tile["y"], tile["x"]] == tile["look"]
+        followed = _look_at(board, tile["x"] + dx, tile["y"] + dy) == tile["look"]
+        for line in range(max(tile["y"] - SIZE, 0), min(tile["y"], len(balance))):
+            balance[line] += int(stayed) - int(followed)
+
+
+def lines_left_behind(before: Scene, after: Scene, dx: int, dy: int) -> NDArray[np.int64]:
+    """For each line, how many more of its tiles stood still than followed the camera's move."""
+    balance = np.zeros(after.shape[0], np.int64)
+    board = _board(_tiles(before.placements, *after.shape), *after.shape)
+    _weigh_lines(board, _tiles(after.placements, *after.shape), dx, dy, balance)
+    return balance

@@ -3,18 +3,24 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from affordmap.instrument.batch import run_jobs
 from affordmap.instrument.errors import AffordmapError
 from affordmap.labeler.export_folder import Checksums, ExportManifest, publish, staging_folder, write_files
+from affordmap.labeler.formats.coco import encode_coco_frame, encode_coco_index
+from affordmap.labeler.formats.detection import Annotator, DetectionOptions
 from affordmap.labeler.formats.png import encode_png_pair
 from affordmap.labeler.formats.vgac import encode_vgac_pair
+from affordmap.labeler.formats.vglc import encode_levels
+from affordmap.labeler.formats.yolo import encode_yolo_frame, encode_yolo_index, first_validation_frame
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
+from affordmap.labeler.levels import stitch_levels
+from affordmap.labeler.levels.level import check_cell
 from affordmap.labeler.schema import AFFORDANCES
 from affordmap.labeler.tables import format_table
 
@@ -54,6 +60,18 @@ class Workers:
         return [results[number] for number in range(len(batches))]
 
 
+@dataclass(frozen=True)
+class Options:
+    """What only some formats need."""
+
+    detection: DetectionOptions = field(default_factory=DetectionOptions)
+    cell: int = 16
+    """The side, in pixels, of a character of a level's text."""
+
+    def __post_init__(self) -> None:
+        check_cell(self.cell)
+
+
 class Exported(NamedTuple):
     path: Path
     frames: Frames
@@ -65,22 +83,25 @@ class FolderFormat:
     """A format says what its files hold. Workers, atomic writing and the record of sources come with it."""
 
     name: str
-    frame_files: Callable[[Frame], Files]
-    shared_files: Callable[[Frames], Files] | None = None
-    """For files that describe all the frames."""
+    frame_files: Callable[[Frame], tuple[Files, Any]] | None
+    """A frame's own files, and a note for `shared_files`."""
+    shared_files: Callable[[list[Any]], Files] = lambda notes: {}
+    """The files that describe all the frames."""
 
     def __call__(self, frames: Frames, folder: Path, workers: Workers) -> Path:
         if folder.resolve() == frames.path.resolve():
             raise AffordmapError(f"{folder} is the folder being exported; choose another output")
         with staging_folder(folder.absolute()) as staging:
-            batches = workers.map(partial(self._write_batch, staging), frames)
-            rows = (dict(zip(SOURCE_COLUMNS, row, strict=True)) for _, rows in batches for row in rows)
-            shared = {SOURCES: format_table(SOURCE_COLUMNS, rows).encode(errors="replace")}
-            files = write_files(
-                staging, {**shared, **(self.shared_files(frames) if self.shared_files else {})}
-            )
-            for checksums, _ in batches:
-                files |= checksums
+            files, notes = Checksums(), []
+            if self.frame_files:
+                batches = workers.map(partial(_write_batch, self.frame_files, staging), frames)
+                rows = (dict(zip(SOURCE_COLUMNS, row, strict=True)) for _, rows, _ in batches for row in rows)
+                sources = format_table(SOURCE_COLUMNS, rows).encode(errors="replace")
+                files = write_files(staging, {SOURCES: sources})
+                for checksums, _, batch_notes in batches:
+                    files |= checksums
+                    notes += batch_notes
+            files |= write_files(staging, self.shared_files(notes))
             manifest = ExportManifest(
                 kind="affordmap export",
                 version=1,
@@ -93,25 +114,66 @@ class FolderFormat:
             publish(staging, manifest)
         return folder
 
-    def _write_batch(
-        self, staging: Path, frames: Frames
-    ) -> tuple[Checksums, list[tuple[int, int, int, str]]]:
-        checksums, sources = Checksums(), []
-        for frame in frames:
-            checksums |= write_files(staging, self.frame_files(frame))
-            sources.append((frame.index, frame.episode, frame.tick, str(frame.source)))
-        return checksums, sources
+
+def _write_batch(
+    frame_files: Callable[[Frame], tuple[Files, Any]], staging: Path, frames: Frames
+) -> tuple[Checksums, list[tuple[int, int, int, str]], list[Any]]:
+    checksums, sources, notes = Checksums(), [], []
+    for frame in frames:
+        files, note = frame_files(frame)
+        checksums |= write_files(staging, files)
+        sources.append((frame.index, frame.episode, frame.tick, str(frame.source)))
+        notes.append(note)
+    return checksums, sources, notes
 
 
-def _vgac_files(frame: Frame) -> Files:
-    return encode_vgac_pair(str(frame.index), frame.image, frame.labels)
+def _pair_files(encode: Callable[..., Files], frame: Frame) -> tuple[Files, None]:
+    return encode(str(frame.index), frame.image, frame.labels), None
 
 
-def _png_files(frame: Frame) -> Files:
-    return encode_png_pair(str(frame.index), frame.image, frame.labels)
+def _export_vgac(frames: Frames, folder: Path, workers: Workers, options: Options) -> Path:
+    return FolderFormat("vgac", partial(_pair_files, encode_vgac_pair))(frames, folder, workers)
 
 
-def _export_video(frames: Frames, path: Path, workers: Workers) -> Path:
+def _export_png(frames: Frames, folder: Path, workers: Workers, options: Options) -> Path:
+    return FolderFormat("png", partial(_pair_files, encode_png_pair))(frames, folder, workers)
+
+
+def _export_coco(frames: Frames, folder: Path, workers: Workers, options: Options) -> Path:
+    _need_placements(frames)
+    annotator = Annotator(frames.labeller, options.detection)
+    coco = FolderFormat("coco", partial(encode_coco_frame, annotator), partial(encode_coco_index, annotator))
+    return coco(frames, folder, workers)
+
+
+def _export_yolo(frames: Frames, folder: Path, workers: Workers, options: Options) -> Path:
+    _need_placements(frames)
+    annotator = Annotator(frames.labeller, options.detection)
+    encode = partial(encode_yolo_frame, annotator, first_validation_frame(frames))
+    return FolderFormat("yolo", encode, lambda notes: encode_yolo_index(annotator))(frames, folder, workers)
+
+
+def _export_vglc(frames: Frames, folder: Path, workers: Workers, options: Options) -> Path:
+    def files(notes: list[Any]) -> Files:
+        levels = stitch_levels(frames, workers.progress)
+        if not levels:
+            raise AffordmapError(
+                f"{frames.path} shows no level, only menus and blank screens; record some play"
+            )
+        return encode_levels(levels, options.cell)
+
+    _need_placements(frames)
+    return FolderFormat("vglc", None, files)(frames, folder, workers)
+
+
+def _need_placements(frames: Frames) -> None:
+    if frames.recording is None:
+        raise AffordmapError(
+            f"{frames.path} has masks but no tiles or sprites; make a recording of it with `affordmap match`"
+        )
+
+
+def _export_video(frames: Frames, path: Path, workers: Workers, options: Options) -> Path:
     from affordmap.labeler.overlay_video import write_overlay_video
 
     path = path / DEFAULT_VIDEO if path.is_dir() or not path.suffix else path
@@ -119,9 +181,12 @@ def _export_video(frames: Frames, path: Path, workers: Workers) -> Path:
     return path
 
 
-FORMATS: dict[str, Callable[[Frames, Path, Workers], Path]] = {
-    "vgac": FolderFormat("vgac", _vgac_files),
-    "png": FolderFormat("png", _png_files),
+FORMATS: dict[str, Callable[[Frames, Path, Workers, Options], Path]] = {
+    "vgac": _export_vgac,
+    "png": _export_png,
+    "coco": _export_coco,
+    "yolo": _export_yolo,
+    "vglc": _export_vglc,
     "video": _export_video,
 }
 
@@ -134,6 +199,7 @@ def export(
     every: int = 1,
     unique: bool = False,
     workers: Workers | None = None,
+    options: Options | None = None,
 ) -> Exported:
     """Writes one frame in `every`. With `unique`, one whose picture equals an earlier one's is left out."""
     if format.lower() not in FORMATS:
@@ -145,7 +211,8 @@ def export(
     workers = workers or Workers()
     thinned = frames[::every]
     kept = thinned.select(list(_first_of_each_picture(thinned, workers))) if unique else thinned
-    return Exported(FORMATS[format.lower()](kept, Path(output), workers), kept, len(thinned) - len(kept))
+    path = FORMATS[format.lower()](kept, Path(output), workers, options or Options())
+    return Exported(path, kept, len(thinned) - len(kept))
 
 
 def _picture_hashes(frames: Frames) -> list[bytes]:

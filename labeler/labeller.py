@@ -73,7 +73,7 @@ def _remember(memo: NDArray[np.void], placement: np.void, region: int, label: in
     place["signature"], place["label"], place["name"] = signature, label, name
 
 
-def _name_of(entry: Entry | None) -> str:
+def name_of(entry: Entry | None) -> str:
     return entry.name.strip().casefold() if entry else ""
 
 
@@ -94,7 +94,7 @@ class Labeller:
         self.dictionary = dictionary
         regions = game.adapter.regions.items() if game else ()
         counted = {name: region for name, region in regions if suggested or not region.suggested}
-        named = sorted({_name_of(entry) for entry in dictionary.values()})
+        named = sorted({name_of(entry) for entry in dictionary.values()})
         self.names = list(dict.fromkeys(["", "avatar", *named]))
         self._name_numbers = {name: number for number, name in enumerate(self.names)}
         self.regions = Regions(counted, self.shift())
@@ -150,7 +150,7 @@ class Labeller:
                 if self._memo_count > MEMO_SIZE // 2:
                     self._memo, self._memo_count = np.zeros(MEMO_SIZE, MEMO), 0
                 label, _, entry = self.judge(self.key(placements[done], regions[done]))
-                name = self._name_numbers.get(_name_of(entry), NO_NAME)
+                name = self._name_numbers.get(name_of(entry), NO_NAME)
                 _remember(self._memo, placements[done], regions[done], int(label), name)
                 self._memo_count += 1
         return labels, names

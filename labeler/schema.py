@@ -35,6 +35,11 @@ CHANNELS = (np.arange(UNKNOWN + 1)[:, None] >> np.arange(len(AFFORDANCES)) & 1).
 """For each label, its nine channels."""
 
 
+def describe(label: int) -> str:
+    """Such as "solid+movable", "none" or "unknown"."""
+    return "unknown" if label == UNKNOWN else "+".join(Affordance(label).names) or "none"
+
+
 def pack_labels(mask: NDArray[np.bool_], known: NDArray[np.bool_]) -> Labels:
     """Labels from an (..., 9) mask and its known pixels."""
     labels = np.packbits(mask, axis=-1, bitorder="little").view("<u2")[..., 0]

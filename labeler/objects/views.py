@@ -16,7 +16,7 @@ from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.objects.history import history_of
 from affordmap.labeler.objects.links import Linker, Motions
 from affordmap.labeler.objects.table import Table, measure_visibility, tabulate
-from affordmap.labeler.schema import UNKNOWN, Affordance
+from affordmap.labeler.schema import UNKNOWN, Affordance, describe
 from affordmap.labeler.sprites import NO_GROUP
 
 
@@ -111,9 +111,8 @@ class Object:
         return x - avatar_x, y - avatar_y
 
     def __repr__(self) -> str:
-        affords = "unknown" if self.affordances is None else "+".join(self.affordances.names) or "none"
         what = self.name or ("sprite" if self.is_sprite else "block")
-        return f"<{what} at {tuple(self.box)}: {affords}, {self.visible_share:.0%} visible>"
+        return f"<{what} at {tuple(self.box)}: {describe(self.label)}, {self.visible_share:.0%} visible>"
 
 
 class Objects(Sequence[Object]):

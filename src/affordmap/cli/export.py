@@ -24,26 +24,41 @@ from affordmap.cli.info import CLOSING_FRAMES
 
 def export(
     run: RunArgument,
-    format: Annotated[str, typer.Option("--format", metavar="FORMAT", help="vgac, png or video.")],
+    format: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="vgac, png, coco, yolo, vglc or video.")
+    ],
     output: Annotated[Path, output_option("OUT", "A folder or, for a video, an .mp4 or .gif file.")],
     game: GameOption = None,
     suggested: SuggestedOption = False,
     every: EveryOption = 1,
     unique: Annotated[bool, typer.Option("--unique", help="Drop frames that repeat a picture.")] = False,
+    min_visible: Annotated[
+        float, typer.Option(metavar="SHARE", help="coco, yolo: leave out objects of which less shows.")
+    ] = 0.25,
+    classes: Annotated[
+        str, typer.Option(metavar="KIND", help="coco, yolo: class objects by affordances or by names.")
+    ] = "affordances",
+    unknown: Annotated[
+        str,
+        typer.Option(metavar="HOW", help="coco, yolo: paint unknown pixels grey, or box them as a class."),
+    ] = "grey",
+    cell: Annotated[int, typer.Option(metavar="PIXELS", help="vglc: the side of a character, 8 or 16.")] = 16,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write frames and their labels as a dataset, or as an overlay video."""
+    """Write frames and their labels as a dataset, as level maps, or as an overlay video."""
     from affordmap.labeler import export as exporter
     from affordmap.labeler.coverage import measure_coverage
+    from affordmap.labeler.formats.detection import GREY, DetectionOptions
     from affordmap.labeler.frames import open_frames
 
+    options = exporter.Options(DetectionOptions(min_visible, classes.lower(), unknown.lower()), cell)
     frames = open_frames(run, game, suggested)
     with progress_bar("Exporting") as progress:
         workers = exporter.Workers(jobs, cluster, progress)
         path, kept, duplicates = exporter.export(
-            frames, format, output, every=every, unique=unique, workers=workers
+            frames, format, output, every=every, unique=unique, workers=workers, options=options
         )
     coverage = measure_coverage(kept.spread(CLOSING_FRAMES))
     if as_json:
@@ -52,10 +67,11 @@ def export(
         return
     dropped = f" ({duplicates:,} duplicates dropped)" if unique else ""
     sampled = f" (in {coverage.frames:,} evenly spaced frames)" if coverage.frames < len(kept) else ""
+    greyed = format.lower() in ("coco", "yolo") and options.detection.unknown == GREY and coverage.known < 1
     print_facts(
         {
             "output": path,
             "frames": f"{len(kept):,} of {len(frames):,}{dropped}",
-            "known": f"{percent(coverage.known)} of pixels{sampled}",
+            "known": f"{percent(coverage.known)} of pixels{sampled}" + "; the rest are painted grey" * greyed,
         }
     )

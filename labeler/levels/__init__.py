@@ -1,0 +1,6 @@
+"""Whole rooms and levels, stitched from the background of scrolling frames."""
+
+from affordmap.labeler.levels.level import Level
+from affordmap.labeler.levels.stitching import stitch_levels
+
+__all__ = ["Level", "stitch_levels"]

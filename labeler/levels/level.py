@@ -1,0 +1,90 @@
+"""A map of 8×8 cells, and its picture, labels and coarse grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.patterns import BLOCK_SIZE, SIZE, pattern_pixels
+from affordmap.instrument.scene import FLIP_X, FLIP_Y, PLACEMENT
+from affordmap.labeler.schema import UNKNOWN, Labels
+
+UNSEEN = UNKNOWN << 1
+"""In a grid, a cell that was never on screen."""
+MOST_CELLS = 1 << 19
+
+CELL = np.dtype(
+    [
+        ("tile", PLACEMENT),
+        ("label", "u2"),
+        ("trust", "u1"),  # 0 if it was never seen
+        ("latest", "u8"),  # the look last seen here
+        ("held", "i4"),  # for how many game frames
+        ("colour_lead", "i4"),  # in the running vote on the tile's colours
+    ],
+    align=True,
+)
+Cells = NDArray[np.void]
+
+
+def check_cell(cell: int) -> None:
+    if cell not in (SIZE, BLOCK_SIZE):
+        raise AffordmapError(f"a level's cells cannot be {cell} pixels; choose {SIZE} or {BLOCK_SIZE}")
+
+
+def trimmed(cells: Cells) -> Cells:
+    """Cut to what was seen, and then padded so that the game's 16×16 blocks start at even cells."""
+    rows, columns = np.nonzero(cells["trust"])
+    corners = cells["tile"]["corner"][rows, columns]
+    phase = np.bincount(2 * ((rows ^ corners >> 1) & 1) + ((columns ^ corners) & 1)).argmax()
+    top, left = rows.min() - (rows.min() - phase // 2) % 2, columns.min() - (columns.min() - phase % 2) % 2
+    height, width = rows.max() + 1 - top, columns.max() + 1 - left
+    result = np.zeros((height + height % 2, width + width % 2), CELL)
+    result[rows - top, columns - left] = cells[rows, columns]
+    return result
+
+
+@dataclass(eq=False)
+class Level:
+    cells: Cells
+    first_frame: int
+    frames: int
+    visits: int = 1
+
+    @property
+    def seen(self) -> NDArray[np.bool_]:
+        """For each 8×8 cell."""
+        return self.cells["trust"] > 0
+
+    @property
+    def image(self) -> NDArray[np.uint8]:
+        """(H, W, 4) RGBA, transparent where the level was never on screen."""
+        tiles = self.cells["tile"].ravel()
+        numbers = pattern_pixels(tiles)
+        for flip, axis in ((FLIP_Y, 1), (FLIP_X, 2)):
+            numbers = np.where((tiles["flags"] & flip != 0)[:, None, None], np.flip(numbers, axis), numbers)
+        colours = tiles["colours"] | self.seen.reshape(-1, 1) * np.uint32(0xFF000000)
+        pixels = colours[np.arange(len(tiles))[:, None, None], numbers].view(np.uint8)
+        rows, columns = self.cells.shape
+        return pixels.reshape(rows, columns, SIZE, SIZE, 4).swapaxes(1, 2).reshape(rows * SIZE, -1, 4)
+
+    @property
+    def labels(self) -> Labels:
+        """(H, W), as a frame's. What was never on screen is unknown."""
+        labels: Labels = np.minimum(self.grid(SIZE), UNKNOWN).repeat(SIZE, 0).repeat(SIZE, 1)
+        return labels
+
+    def grid(self, cell: int = BLOCK_SIZE) -> Labels:
+        """A label, or UNSEEN, for each square of 8 or 16 pixels.
+
+        A large square is unknown if any quarter is, and otherwise has its commonest label that affords something.
+        """
+        check_cell(cell)
+        fine = np.where(self.seen, self.cells["label"], np.uint16(UNSEEN))
+        if cell == SIZE:
+            return fine
+        quarters = np.stack([fine[row::2, column::2] for row in (0, 1) for column in (0, 1)])
+        votes = (quarters == quarters[:, None]).sum(axis=0)
+        votes = np.select([quarters == UNSEEN, quarters == 0, quarters == UNKNOWN], [-1, 0, 5], votes)
+        return np.take_along_axis(quarters, votes.argmax(axis=0)[None], 0)[0]

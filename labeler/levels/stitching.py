@@ -1,0 +1,175 @@
+"""Follows the camera through frames, and lays their background tiles on a map."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.intrinsics import inlined, kernel
+from affordmap.instrument.patterns import BLOCK_SIZE, SIZE, mix
+from affordmap.instrument.scene import Placements
+from affordmap.labeler.camera import BACKGROUND, lines_left_behind, scroll_between
+from affordmap.labeler.frame import Frame
+from affordmap.labeler.frames import Frames
+from affordmap.labeler.levels.level import CELL, MOST_CELLS, Cells, Level, trimmed
+from affordmap.labeler.levels.merging import Atlas
+from affordmap.labeler.objects.blocks import UI
+from affordmap.labeler.schema import Labels
+
+SETTLING = 12
+"""A tile, or a whole scene, that lasts fewer game frames than this is part of a transition."""
+GLIMPSED, SETTLED_AT_EDGE, SETTLED = 1, 2, 3
+"""How far a cell is trusted. Scrolling games often leave wrong tiles or colours at the frame's edge."""
+REDRAWN_SHARE, REDRAWN_SHARE_UNSCROLLED = 0.4, 0.2
+"""With this share of the settled cells changed for good, the game has drawn another place over the map."""
+
+
+@dataclass
+class _Visit:
+    """Frames with no cut between them."""
+
+    start: int
+    balance: NDArray[np.int64]
+    """Above 0 for the lines of the frame that do not follow the camera."""
+    steps: list[tuple[int, int, int]] = field(default_factory=lambda: [(0, 0, 1)])
+    """For each frame, the camera's x and y and the game frames since the one before."""
+    low: tuple[int, int] = (0, 0)
+    high: tuple[int, int] = (0, 0)
+
+    def advance(self, dx: int, dy: int, ticks: int) -> None:
+        x, y = self.steps[-1][0] + dx, self.steps[-1][1] + dy
+        self.steps.append((x, y, ticks))
+        self.low = min(self.low[0], x), min(self.low[1], y)
+        self.high = max(self.high[0], x), max(self.high[1], y)
+
+    def shape(self, height: int, width: int) -> tuple[int, int]:
+        """In cells, with a margin."""
+        across, down = self.high[0] - self.low[0] + width, self.high[1] - self.low[1] + height
+        return down // SIZE + 4, across // SIZE + 4
+
+
+def _visits(frames: Frames, progress: Callable[[int, int], None]) -> Iterator[_Visit]:
+    last, visit = None, None
+    for position, frame in enumerate(frames):
+        if visit and last:
+            dx, dy, cut = scroll_between(last.scene, frame.scene)
+            rows, columns = visit.shape(*frame.scene.shape)
+            if cut or last.episode != frame.episode or rows * columns > MOST_CELLS:
+                yield visit
+                visit = None
+            else:
+                visit.advance(dx, dy, max(frame.tick - last.tick, 1))
+                if dx or dy:
+                    visit.balance += lines_left_behind(last.scene, frame.scene, dx, dy)
+        visit, last = visit or _Visit(position, np.zeros(frame.scene.shape[0], np.int64)), frame
+        progress(position + 1, len(frames))
+    if visit:
+        yield visit
+
+
+@inlined
+def _look(tile: np.void) -> np.uint64:
+    return mix(tile["pattern"], tile["flags"] | tile["palette"] << 8)
+
+
+@inlined
+def _vote_on_colours(cell: np.void, tile: np.void, ticks: int) -> None:
+    """The colours shown for most of the time win, not those of a fade or a flash."""
+    kept, shown, same = cell["tile"]["colours"], tile["colours"], True
+    for number in range(len(kept)):
+        same &= kept[number] == shown[number]
+    cell["colour_lead"] += ticks if same else -ticks
+    if cell["colour_lead"] < 0:
+        cell["colour_lead"] = -cell["colour_lead"]
+        for number in range(len(kept)):
+            kept[number] = shown[number]
+
+
+@kernel
+def _lay(
+    cells: Cells,
+    placements: Placements,
+    labels: Labels,
+    fixed: NDArray[np.bool_],
+    width: int,
+    camera: tuple[int, int],
+    ticks: int,
+) -> float:
+    """A cell keeps the first tile to settle there: the coin, not the floor under it. Returns the share changed."""
+    height, changed, settled = len(fixed), 0, 1
+    for index, tile in enumerate(placements):
+        x, y = tile["x"], tile["y"]
+        if (
+            tile["layer"] != BACKGROUND
+            or labels[index] & UI
+            or not (-SIZE < x < width and -SIZE < y < height)
+        ):
+            continue
+        if (x + camera[0]) % SIZE or (y + camera[1]) % SIZE or fixed[min(max(y + SIZE // 2, 0), height - 1)]:
+            continue
+        cell, look = cells[(y + camera[1]) // SIZE, (x + camera[0]) // SIZE], _look(tile)
+        cell["held"] = cell["held"] + ticks if cell["latest"] == look else 0
+        cell["latest"] = look
+        inside = min(x, y, width - x - SIZE, height - y - SIZE) >= BLOCK_SIZE
+        trust = GLIMPSED if cell["held"] < SETTLING else SETTLED if inside else SETTLED_AT_EDGE
+        same = cell["trust"] and _look(cell["tile"]) == look
+        if cell["trust"] > GLIMPSED:
+            settled += 1
+            changed += trust > GLIMPSED and cell["tile"]["pattern"] != tile["pattern"]
+        if not same and (trust > cell["trust"] or cell["trust"] == GLIMPSED):
+            cell["tile"], cell["label"], cell["colour_lead"], same = tile, labels[index], 0, True
+        if same:
+            cell["trust"] = max(cell["trust"], trust)
+            _vote_on_colours(cell, tile, ticks)
+    return changed / settled
+
+
+def _grid_offset(frame: Frame, fixed: NDArray[np.bool_]) -> tuple[int, int]:
+    """Where most of the world's tiles start, within 8 pixels."""
+    tiles = frame.placements[(frame.placements["layer"] == BACKGROUND) & (frame.placement_labels & UI == 0)]
+    tiles = tiles[~fixed.take(tiles["y"] + SIZE // 2, mode="clip")]
+    y, x = divmod(int(np.bincount(tiles["y"] % SIZE * SIZE + tiles["x"] % SIZE, minlength=1).argmax()), SIZE)
+    return x, y
+
+
+def _maps(frames: Frames, visit: _Visit) -> Iterator[Level]:
+    frames, fixed = frames[visit.start : visit.start + len(visit.steps)], visit.balance > 0
+    middle = len(frames) // 2
+    height, width = frames[middle].scene.shape
+    (offset_x, offset_y), (middle_x, middle_y, _) = _grid_offset(frames[middle], fixed), visit.steps[middle]
+    left = visit.low[0] - SIZE - (visit.low[0] - middle_x - offset_x) % SIZE
+    top = visit.low[1] - SIZE - (visit.low[1] - middle_y - offset_y) % SIZE
+    level, most_change = None, REDRAWN_SHARE_UNSCROLLED if visit.low == visit.high else REDRAWN_SHARE
+    for frame, (x, y, ticks) in zip(frames, visit.steps, strict=True):
+        level = level or Level(np.zeros(visit.shape(height, width), CELL), frame.index, 0)
+        level.frames += 1
+        camera = x - left, y - top
+        if (
+            _lay(level.cells, frame.placements, frame.placement_labels, fixed, width, camera, ticks)
+            > most_change
+        ):
+            yield level
+            level = None
+    if level:
+        yield level
+
+
+def _is_still(frames: Frames, index: int) -> bool:
+    """Screenshots have no duration, so each may be a whole visit."""
+    recording = frames.recording
+    return bool(recording and recording.manifest.episodes[recording.episode_of(index)].files)
+
+
+def stitch_levels(
+    frames: Frames, progress: Callable[[int, int], None] = lambda done, total: None
+) -> list[Level]:
+    """A map of each place in the frames. Sprites, the interface and blank screens are left out."""
+    atlas = Atlas()
+    for visit in _visits(frames, progress):
+        for level in _maps(frames, visit):
+            least_trust = GLIMPSED if _is_still(frames, level.first_frame) else SETTLED_AT_EDGE
+            if len(np.unique(level.cells["tile"]["pattern"][level.cells["trust"] >= least_trust])) > 1:
+                level.cells = trimmed(level.cells)
+                atlas.add(level)
+    return atlas.levels
