@@ -21,7 +21,7 @@ PARALLEL_FRAMES, PARALLEL_REPLAYS = 15_000, 4
 RETRO_BUTTONS = ("B", None, "SELECT", "START", "UP", "DOWN", "LEFT", "RIGHT", "A")
 
 
-def _step_stable_retro(rom: Rom, replay: Replay) -> None:
+def step_stable_retro(rom: Rom, replay: Replay) -> None:
     import stable_retro
 
     masks = [
@@ -36,7 +36,7 @@ def _step_stable_retro(rom: Rom, replay: Replay) -> None:
         emulator.step()
 
 
-def _step_pyboy(rom: Rom, replay: Replay) -> None:
+def step_pyboy(rom: Rom, replay: Replay) -> None:
     pyboy, held = start_pyboy(rom), 0
     for buttons in replay.buttons.data:
         if buttons != held:
@@ -49,7 +49,7 @@ def _step_pyboy(rom: Rom, replay: Replay) -> None:
 
 def _one_core(rom: Rom, replay: Replay, folder: Path) -> Iterator[Row]:
     take = replay_take(rom, rom.console.default_crop, replay)
-    step = _step_stable_retro if rom.console is Console.NES else _step_pyboy
+    step = step_stable_retro if rom.console is Console.NES else step_pyboy
     episode = perform(folder, take)
     pairs = [
         (cpu_seconds(lambda: perform(folder, take), 1), cpu_seconds(lambda: step(rom, replay), 1))

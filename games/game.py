@@ -5,13 +5,14 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    FiniteFloat,
     StringConstraints,
     ValidationError,
     field_validator,
@@ -69,11 +70,50 @@ class Region(Settings):
 class RamValue(Settings):
     address: int = Field(ge=0, le=0xFFFF)
     size: int = Field(1, ge=1, le=8)
-    """In bytes, the lowest first."""
+    """In bytes."""
+    order: Annotated[Literal["little", "big"], BeforeValidator(_tidy)] = "little"
+    encoding: Annotated[Literal["binary", "bcd", "digits"], BeforeValidator(_tidy)] = "binary"
+    """With "bcd" a byte holds two decimal digits. With "digits" it holds one, in its low four bits."""
+
+    def number(self, data: bytes) -> int:
+        if self.encoding == "binary":
+            return int.from_bytes(data, self.order)
+        number = 0
+        for byte in data if self.order == "big" else reversed(data):
+            number = 10 * (10 * number + (byte >> 4) if self.encoding == "bcd" else number) + (byte & 0xF)
+        return number
 
 
 def _ram_value(value: Any) -> Any:
     return {"address": value} if isinstance(value, int) else value
+
+
+def _expected(value: Any) -> Any:
+    if type(value) is not int and _tidy(value) not in ("rises", "falls"):
+        raise ValueError('give a whole number, "rises" or "falls"')
+    return _tidy(value)
+
+
+Ending = Annotated[dict[Name, Annotated[int | str, BeforeValidator(_expected)]], Field(min_length=1)]
+
+
+def _endings(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
+class Episode(Settings):
+    """What an agent plays for. The names are those in `ram`."""
+
+    reward: dict[Name, FiniteFloat] = {}
+    """What is earned for each 1 by which a value rises."""
+    penalty: dict[Name, FiniteFloat] = {}
+    """What is lost for each 1 by which a value falls."""
+    end: Annotated[tuple[Ending, ...], BeforeValidator(_endings)] = ()
+    """The episode ends on a frame where every value in any one of these is, or moves, as stated."""
+
+    @property
+    def names(self) -> set[str]:
+        return set().union(self.reward, self.penalty, *self.end)
 
 
 class Adapter(Settings):
@@ -86,8 +126,9 @@ class Adapter(Settings):
     crop: Crop | None = None
     start: str = ""
     """The inputs that get past the title screen."""
-    regions: dict[Name, Region] = Field({}, max_length=255)
+    regions: dict[Name, Region] = Field(default={}, max_length=255)
     ram: dict[Name, Annotated[RamValue, BeforeValidator(_ram_value)]] = {}
+    episode: Episode = Episode()
 
     @field_validator("start")
     @classmethod
@@ -99,6 +140,12 @@ class Adapter(Settings):
         except AffordmapError as error:
             raise ValueError(str(error)) from error
         return start
+
+    @model_validator(mode="after")
+    def _episode_names_ram(self) -> Self:
+        if missing := self.episode.names - self.ram.keys():
+            raise ValueError(f"episode: {min(missing)} has no address under [ram]")
+        return self
 
     @model_validator(mode="after")
     def _crop_leaves_a_picture(self) -> Self:

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from affordmap.environment import RetroAffordances as RetroAffordances
+    from affordmap.environment import make_env as make_env
     from affordmap.instrument.console import Buttons as Buttons
     from affordmap.instrument.errors import AffordmapError as AffordmapError
     from affordmap.labeler.frame import Frame as Frame
@@ -22,7 +24,9 @@ _PUBLIC = {
     "Buttons": "instrument.console:Buttons",
     "Frame": "labeler.frame:Frame",
     "Frames": "labeler.frames:Frames",
+    "RetroAffordances": "environment:RetroAffordances",
     "UNKNOWN": "labeler.schema:UNKNOWN",
+    "make_env": "environment:make_env",
     "open": "labeler.frames:open_frames",
     "record": "recorder:record",
 }

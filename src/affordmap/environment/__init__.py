@@ -1,0 +1,18 @@
+"""Games as Gymnasium environments that observe affordances."""
+
+from affordmap.environment.game_env import GameEnv, Snapshot, make_env
+from affordmap.environment.grid import CHANNELS, cell_of
+from affordmap.environment.object_rows import OBJECT_COLUMNS
+from affordmap.environment.observer import Observer
+from affordmap.environment.retro import RetroAffordances
+
+__all__ = [
+    "CHANNELS",
+    "OBJECT_COLUMNS",
+    "GameEnv",
+    "Observer",
+    "RetroAffordances",
+    "Snapshot",
+    "cell_of",
+    "make_env",
+]
