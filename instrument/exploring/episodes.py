@@ -31,6 +31,8 @@ def write_episodes(
 ) -> list[Path]:
     """The replays of an exploration, which takes the place of an earlier one with this seed."""
     # Starts the recording, or refuses a folder that holds something else, before the long work.
+    if not run.exists():
+        run.mkdir(parents=True)
     build_recording(run, header, [])
     folder = run.resolve() / "replays" / f"seed-{seed}"
     paths: list[Path] = []
