@@ -1,5 +1,6 @@
 """What numba's Python cannot say: raw addresses, calls through pointers, and eight pixels at a time."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,11 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
+from numpy.typing import DTypeLike, NDArray
+
+from affordmap.instrument.kernel_cache import follow_imports
+
+follow_imports()
 
 # A kernel neither allocates nor returns an array, so it can do without reference counts.
 kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, _nrt=False, error_model="numpy")
@@ -18,6 +24,12 @@ inlined: Callable[[Callable[..., Any]], Any] = register_jitable(
 )
 
 LANES = 8
+
+
+def memory_at(address: int, dtype: DTypeLike, length: int = 1) -> NDArray[Any]:
+    """A live view of an emulator's memory."""
+    size = np.dtype(dtype).itemsize * length
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), dtype)
 
 
 def _reader(stored: Any, returned: Any) -> Any:

@@ -70,7 +70,7 @@ def pattern_pixels(placements: Placements) -> NDArray[np.uint8]:
         np.unpackbits(np.ascontiguousarray(placements[plane]).view(np.uint8)).reshape(-1, SIZE, SIZE)
         for plane in ("low", "high")
     )
-    return low | high << 1
+    return np.add(low, 2 * high, dtype=np.uint8)
 
 
 def set_pattern_pixels(placements: Placements, pixels: NDArray[np.uint8]) -> None:

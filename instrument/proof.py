@@ -35,6 +35,6 @@ def corrected(placements: Placements, picture: Image, unknown: NDArray[np.bool_]
     painted, owner = paint(Scene(placements, shape))
     difference = painted ^ picture
     if unknown is None:
-        unknown = difference.any(axis=2)
+        unknown = (difference[..., 0] | difference[..., 1] | difference[..., 2]) != 0
     correction = np.dstack([difference, unknown | (owner == NO_OWNER)])
     return Scene(placements, shape, correction if correction.any() else None)

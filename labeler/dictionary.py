@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from affordmap.instrument.scene import Layer
 from affordmap.labeler.schema import Affordance
+
+Narrowing = TypeVar("Narrowing")
 
 
 class Kind(StrEnum):
@@ -32,6 +34,10 @@ class Source(StrEnum):
     SUGGESTED = "suggested"
 
 
+def _or_any(narrowing: Narrowing | None) -> tuple[Narrowing | None, ...]:
+    return (None,) if narrowing is None else (narrowing, None)
+
+
 class Key(NamedTuple):
     """What an entry applies to. Each of the last three that is not None narrows it."""
 
@@ -43,8 +49,9 @@ class Key(NamedTuple):
 
     def widenings(self) -> Iterator["Key"]:
         """This key and each that covers it, the most specific first: region outranks block outranks palette."""
-        options = (dict.fromkeys((value, None)) for value in (self.region, self.block, self.palette))
-        for region, block, palette in product(*options):
+        for region, block, palette in product(
+            _or_any(self.region), _or_any(self.block), _or_any(self.palette)
+        ):
             yield Key(self.kind, self.pattern, block, palette, region)
 
 

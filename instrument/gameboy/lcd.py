@@ -1,6 +1,5 @@
 """PyBoy's LCD objects as they lie in memory, from its `core/lcd.pxd`, and the tap's place among them."""
 
-import ctypes
 import gc
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from affordmap.instrument.console import Console
 from affordmap.instrument.emulators import wrong_emulator
-from affordmap.instrument.intrinsics import record_reader
+from affordmap.instrument.intrinsics import memory_at, record_reader
 from affordmap.instrument.proof import RGB_BITS
 from affordmap.instrument.sketch import BAND_WIDTH, SKETCH
 
@@ -93,10 +92,6 @@ def _part(owner: object, type_name: str) -> object:
     return next(part for part in gc.get_referents(owner) if type(part).__name__ == type_name)
 
 
-def _view(address: int, dtype: np.dtype[Any]) -> np.ndarray:
-    return np.frombuffer((ctypes.c_char * dtype.itemsize).from_address(address), dtype)
-
-
 class HookedLcd:
     """Routes one PyBoy's calls of `LCD.tick` through the C function at `hook`, until `release`."""
 
@@ -108,14 +103,14 @@ class HookedLcd:
                 raise wrong_emulator(Console.GAMEBOY, f"its {name} is laid out differently")
         self._object = _part(_part(pyboy, "Motherboard"), "LCD")
         self._screen = pyboy.screen.ndarray.view(np.uint32)[..., 0]
-        self._lcd = _view(id(self._object), LCD)
-        self._renderer = _view(int(self._lcd["renderer"][0]), RENDERER)
+        self._lcd = memory_at(id(self._object), LCD)
+        self._renderer = memory_at(int(self._lcd["renderer"][0]), RENDERER)
         if self._renderer["lcd"][0] != id(self._object):
             raise wrong_emulator(Console.GAMEBOY, "its LCD's fields are in another order")
         self._original_vtable = int(self._lcd["vtable"][0])
         self.watch = np.zeros(1, WATCH)
         vtable = self.watch["vtable"][0]
-        vtable[:] = _view(self._original_vtable, WATCH["vtable"])
+        vtable[:] = memory_at(self._original_vtable, WATCH["vtable"])
         self.watch["original_tick"], vtable[TICK_SLOT] = vtable[TICK_SLOT], hook
         self._lcd["vtable"] = self.watch.ctypes.data
 

@@ -211,7 +211,8 @@ def draw_line(watch: np.void, address: int, window_line: int) -> None:
     window_x = lcd["WX"] - WINDOW_X_OFFSET
     has_window = lcdc["window_enable"] and window_line != NO_WINDOW and window_x < WIDTH
     background_end = max(window_x, 0) if has_window else WIDTH
-    if not (has_window or lcdc["background_enable"] or lcd["cgb"]):
+    is_blank = not (has_window or lcdc["background_enable"] or lcd["cgb"])
+    if is_blank:
         for cell in range(WIDTH // SIZE):
             row = line % SIZE
             draw_backdrop(sketch, BACKDROP_LANE + cell, row, cell * SIZE, line - row, blank_colour(address))
@@ -227,4 +228,6 @@ def draw_line(watch: np.void, address: int, window_line: int) -> None:
             sprite_line = line + OAM_Y_OFFSET - lcd["OAM"][OAM_BYTES * slot + OAM_Y]
             if 0 <= sprite_line < height and found < SPRITES_A_LINE:
                 found += 1
-                _draw_sprite(sketch, address, slot, sprite_line, height)
+                # PyBoy lets a blank line cover the sprites that are behind the background.
+                if not (is_blank and lcd["OAM"][OAM_BYTES * slot + OAM_ATTRIBUTES] & BEHIND_BIT):
+                    _draw_sprite(sketch, address, slot, sprite_line, height)

@@ -132,8 +132,8 @@ def _join_band(ppu: np.void, lane: int) -> None:
 
 
 @kernel
-def _draw_stretch(ppu: np.void, index: int, first: int, end: int) -> None:
-    """Draws cells `first` to `end`, which the stretch at `index` put out."""
+def _draw_stretch(ppu: np.void, index: int, first: int, end: int, resumed: int) -> None:
+    """Draws cells `first` to `end`, which the stretch at `index` put out. Fetching began at slot `resumed`."""
     stretch = ppu["stretches"][index]
     slot_of_cell_0 = stretch["end"] - PIPELINE_DEPTH - end
     end = min(end, CELLS)
@@ -155,13 +155,13 @@ def _draw_stretch(ppu: np.void, index: int, first: int, end: int) -> None:
         while ppu["stretches"][source]["first"] > slot:
             source -= 1
         fetcher = ppu["stretches"][source]
-        is_fresh = fetcher["mask"] & RENDERING
-        tile = ppu["tile"][0] if is_fresh else ppu["left_in_pipeline"][(slot - stretch["first"]) & 1]
+        is_fresh = slot >= resumed
+        tile = ppu["tile"][0] if is_fresh else ppu["left_in_pipeline"][slot - resumed + PIPELINE_DEPTH]
         if is_fresh:
             _fetch(ppu, fetcher, slot, tile)
         follows_neighbour = has_block and slot > fetcher["first"] and not fetcher["mmc5_split"]
         started = _draw_tile(ppu, tile, stretch["palette"], TILE_LANE + cell, x, span(x, left, right))
-        has_block = started and bool(is_fresh)
+        has_block = started and is_fresh
         if has_block:
             _set_block(ppu, fetcher, slot, tile["bank_switch"], follows_neighbour)
         _join_band(ppu, TILE_LANE + cell)
@@ -192,15 +192,16 @@ def _fetching_may_stop(ppu: np.void, index: int) -> bool:
 @inlined
 def draw_background(ppu: np.void, in_frame: bool) -> None:
     needs_drawing = in_frame and not _continue_band(ppu)
-    cell = 0
+    cell = resumed = 0
     for index in range(ppu["stretch_count"]):
         stretch = ppu["stretches"][index]
         fetching = stretch["mask"] & RENDERING
         # With rendering off, the core puts out a cell for the first two slots as well.
         cells = max(stretch["end"] - max(stretch["first"], PIPELINE_DEPTH if fetching else 0), 0)
         if needs_drawing:
-            _draw_stretch(ppu, index, cell, cell + cells)
+            _draw_stretch(ppu, index, cell, cell + cells, resumed)
         cell += cells
+        resumed = resumed if fetching else stretch["end"]
         if fetching and stretch["end"] >= PIPELINE_DEPTH and _fetching_may_stop(ppu, index):
             for stage in range(PIPELINE_DEPTH):
                 slot = stretch["end"] - PIPELINE_DEPTH + stage

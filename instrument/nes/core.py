@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 from affordmap.instrument.console import Console
 from affordmap.instrument.emulators import check_version, wrong_emulator
 from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.intrinsics import memory_at
 from affordmap.instrument.rom import Rom
 
 SYSTEM_RAM = 2
@@ -73,11 +74,8 @@ class Core:
     def address(self, symbol: str) -> int:
         return self._load_offset + self._offset(symbol)
 
-    def array(self, where: str | int, dtype: DTypeLike, length: int = 1) -> NDArray[Any]:
-        """A live view of the memory at a symbol or an address."""
-        address = self.address(where) if isinstance(where, str) else where
-        size = np.dtype(dtype).itemsize * length
-        return np.frombuffer((ctypes.c_char * size).from_address(address), dtype)
+    def array(self, symbol: str, dtype: DTypeLike, length: int = 1) -> NDArray[Any]:
+        return memory_at(self.address(symbol), dtype, length)
 
     def call(self, symbol: str, *integers: int) -> None:
         ctypes.CFUNCTYPE(None, *[ctypes.c_int] * len(integers))(self.address(symbol))(*integers)

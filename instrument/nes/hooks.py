@@ -5,7 +5,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from affordmap.instrument.intrinsics import function_caller, inlined, kernel, peek8, peek32, peek_address
+from affordmap.instrument.intrinsics import function_caller, inlined, kernel, peek8, peek_address
 from affordmap.instrument.nes.background import draw_background
 from affordmap.instrument.nes.ppu import (
     BRIGHTNESS,
@@ -23,7 +23,7 @@ from affordmap.instrument.nes.ppu import (
     running_ppu,
 )
 from affordmap.instrument.nes.sprites import draw_sprites, prepare_sprites
-from affordmap.instrument.nes.stretches import note_stretch
+from affordmap.instrument.nes.stretches import note_line_start, note_stretch
 from affordmap.instrument.patterns import SIZE
 from affordmap.instrument.proof import reproduces
 from affordmap.instrument.scene import Placements
@@ -61,7 +61,7 @@ def _finish_line(ppu: np.void) -> None:
         in_frame = ppu["first_line"] <= ppu["line"] < ppu["end_line"]
         draw_background(ppu, in_frame)
         if in_frame:
-            draw_sprites(ppu)
+            draw_sprites(ppu, pixels)
     ppu["stretch_count"] = ppu["slots_done"] = 0
 
 
@@ -70,12 +70,12 @@ def line_hook(pixels: int, sprites: int, started: int, drawn_width: int) -> None
     """fceumm's light-gun hook: called with no pixels as a line starts, then after each stretch."""
     ppu = running_ppu()
     if pixels:
-        note_stretch(ppu, drawn_width // SIZE + PIPELINE_DEPTH)
+        note_stretch(ppu, pixels, drawn_width // SIZE + PIPELINE_DEPTH)
         return
     _finish_line(ppu)
     ppu["line"] += 1
     prepare_sprites(ppu)
-    ppu["scroll"], ppu["mask"] = peek32(ppu["at"]["scroll"]), peek8(ppu["at"]["registers"] + 1)
+    note_line_start(ppu)
 
 
 @numba.cfunc(MAPPER_HOOK, cache=True, _nrt=False)

@@ -39,6 +39,7 @@ CORE_GLOBALS = {
     "sprite_count": "numsprites",
     "sprites_waiting": "spork",
     "first_slot": "firsttile",
+    "next_pixel": "Pline",
     "step_due": "tofix",
     "screen": "XBuf",
     "mmc5": "MMC5Hack",
@@ -98,15 +99,17 @@ PPU = np.dtype(
         ("stretches", STRETCH, (SLOTS,)),
         ("stretch_count", "i8"),
         ("slots_done", "i8"),
-        ("scroll", "i8"),  # before the next stretch, unless the game sets it
+        ("vertical", "i8"),  # the scroll for the next stretch, unless the game sets it
         ("mask", "i8"),  # these three as the last stretch left them
         ("control", "i8"),
         ("sprite_pages", "i8", (8,)),
         ("tint", "i8"),  # the emphasis bits to set in each colour, and the colour bits to keep
         ("tile", TILE, (1,)),
         ("left_in_pipeline", TILE, (PIPELINE_DEPTH,)),  # drawn first when rendering resumes in mid-line
-        ("sprite_rows", SPRITE_ROW, (SPRITES_A_LINE,)),
+        ("fetched_rows", SPRITE_ROW, (SPRITES_A_LINE,)),
+        ("sprite_rows", SPRITE_ROW, (SPRITES_A_LINE,)),  # laid out, and waiting for a line that shows sprites
         ("sprite_row_count", "i8"),
+        ("without_sprites", "u1", (WIDTH,)),  # the line's pixels, if it ended with sprites waiting but off
         ("sprite_palette", "u8", (2,)),
         # MMC2 and its kin switch banks as they see patterns fetched, so each fetch is logged.
         ("mapper_hook", "i8"),

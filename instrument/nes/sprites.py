@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from affordmap.instrument.intrinsics import inlined, kernel, peek8, peek32, peek64, peek_address
+from affordmap.instrument.intrinsics import inlined, kernel, peek8, peek32, peek64
 from affordmap.instrument.nes.ppu import (
+    COLOUR,
     FETCH_LOG_SIZE,
     PAGE_SHIFT,
     PATTERN_BYTES,
@@ -18,7 +19,7 @@ from affordmap.instrument.nes.ppu import (
     WIDTH,
     colour_code,
 )
-from affordmap.instrument.nes.stretches import sprite_pages_address
+from affordmap.instrument.nes.stretches import note_sprite_pages
 from affordmap.instrument.painter import span
 from affordmap.instrument.patterns import SIZE, mix
 from affordmap.instrument.scene import BEHIND, BLOCKS_SPRITES, FLIP_X, FLIP_Y
@@ -58,7 +59,7 @@ def _find_fetched(ppu: np.void, count: int, control: int) -> bool:
         fetch = peek8(row) | peek8(row + PLANE_BYTES) << 8 | attributes << 16 | x << 24
         if fetch != peek32(at["fetched_sprites"] + OAM_BYTES * found):
             return False
-        sprite = ppu["sprite_rows"][found]
+        sprite = ppu["fetched_rows"][found]
         sprite["low"], sprite["high"] = peek64(pattern), peek64(pattern + PLANE_BYTES)
         sprite["slot"], sprite["row"], sprite["x"], sprite["attributes"] = slot, line % SIZE, x, attributes
         found += 1
@@ -77,33 +78,38 @@ def prepare_sprites(ppu: np.void) -> None:
     count = min(peek8(at["sprite_count"]) + (1 if shown and waiting else 0), SPRITES_A_LINE)
     if count and not _find_fetched(ppu, count, ppu["control"]):
         # A write in the line's last cycles comes after the last stretch, yet before the fetch.
-        pages = sprite_pages_address(ppu)
-        for page in range(8):
-            ppu["sprite_pages"][page] = peek_address(pages + 8 * page)
+        note_sprite_pages(ppu)
         # If this fails too, rendering was off, and the core draws the rows that it last fetched.
         _find_fetched(ppu, count, peek8(at["registers"]))
     if not waiting:
         ppu["sprite_row_count"] = 0
     elif shown:
         ppu["sprite_row_count"] = count
+        for index in range(count):
+            ppu["sprite_rows"][index] = ppu["fetched_rows"][index]
         for half in range(2):
             ppu["sprite_palette"][half] = peek64(at["palette"] + SPRITE_PALETTES + 8 * half)
 
 
 @inlined
-def _were_drawn(ppu: np.void) -> bool:
+def _were_drawn(ppu: np.void, pixels: int) -> bool:
+    """Sprites are laid over a line as it ends, and may have been switched on or off after its last stretch."""
     at = ppu["at"]
-    if peek8(at["registers"] + 1) & SHOW_SPRITES:
-        return bool(ppu["mask"] & SHOW_SPRITES)
-    return not peek32(at["sprites_waiting"])
+    if not peek8(at["registers"] + 1) & SHOW_SPRITES:
+        return not peek32(at["sprites_waiting"])
+    drawn = bool(ppu["mask"] & SHOW_SPRITES)
+    for x in range(0 if drawn else WIDTH):
+        drawn |= bool((ppu["without_sprites"][x] ^ peek8(pixels + x)) & ppu["tint"] & COLOUR)
+    return drawn
 
 
 @inlined
-def draw_sprites(ppu: np.void) -> None:
-    if not _were_drawn(ppu):
+def draw_sprites(ppu: np.void, pixels: int) -> None:
+    if not ppu["sprite_row_count"] or not _were_drawn(ppu, pixels):
         return
     sketch, colours = ppu["sketch"], ppu["sprite_palette"]
-    left = 0 if ppu["mask"] & SPRITES_AT_LEFT else SIZE
+    mask = ppu["mask"] if ppu["mask"] & SHOW_SPRITES else peek8(ppu["at"]["registers"] + 1)
+    left = 0 if mask & SPRITES_AT_LEFT else SIZE
     for index in range(ppu["sprite_row_count"]):
         row = ppu["sprite_rows"][index]
         x, y, attributes = row["x"], ppu["line"] - row["row"], row["attributes"]

@@ -9,6 +9,7 @@ from affordmap.instrument.nes.ppu import (
     COARSE_X,
     COARSE_Y,
     COARSE_Y_SHIFT,
+    COLOUR,
     FETCH_LOG_SIZE,
     FINE_Y,
     FINE_Y_SHIFT,
@@ -16,11 +17,13 @@ from affordmap.instrument.nes.ppu import (
     NAMETABLE_Y,
     PAGE_SHIFT,
     RENDERING,
+    SHOW_SPRITES,
     SLOTS,
     TABLE_SHIFT,
     TALL_SPRITES,
+    WIDTH,
 )
-from affordmap.instrument.patterns import SEED, mix
+from affordmap.instrument.patterns import SEED, SIZE, mix
 
 VERTICAL = FINE_Y | NAMETABLE_Y | COARSE_Y
 ONE_LINE, ONE_ROW = 1 << FINE_Y_SHIFT, 1 << COARSE_Y_SHIFT
@@ -53,9 +56,11 @@ def _column(scroll: int) -> int:
 
 
 @inlined
-def sprite_pages_address(ppu: np.void) -> int:
+def note_sprite_pages(ppu: np.void) -> None:
     at = ppu["at"]
-    return int(at["mmc5_sprite_pages"] if peek32(at["mmc5"]) else at["pages"])
+    pages = at["mmc5_sprite_pages"] if peek32(at["mmc5"]) else at["pages"]
+    for page in range(8):
+        ppu["sprite_pages"][page] = peek_address(pages + 8 * page)
 
 
 @inlined
@@ -84,24 +89,49 @@ def _read_graphics(ppu: np.void, stretch: np.void) -> np.uint64:
 
 
 @inlined
-def _add_stretch(ppu: np.void, end: int, mask: int, column: int, vertical: int) -> None:
-    """Adds the slots up to `end`: to the last stretch if nothing has changed since."""
-    at, count = ppu["at"], ppu["stretch_count"]
-    stretch = ppu["stretches"][count]
-    stretch["first"], stretch["end"] = ppu["slots_done"], end
-    stretch["mask"] = mask & (RENDERING | BACKGROUND_AT_LEFT)
+def _read_state(ppu: np.void, stretch: np.void, column: int, vertical: int) -> None:
+    at = ppu["at"]
+    stretch["mask"] = peek8(at["registers"] + 1) & (RENDERING | BACKGROUND_AT_LEFT)
+    signature = SEED
+    if stretch["mask"] & RENDERING:
+        signature = _read_graphics(ppu, stretch)
+    else:
+        column, vertical = 0, ppu["line"] % 8 << FINE_Y_SHIFT
     stretch["column"], stretch["vertical"], stretch["fine_x"] = column, vertical, peek8(at["fine_x"])
     stretch["palette"][0], stretch["palette"][1] = peek64(at["palette"]), peek64(at["palette"] + 8)
-    signature = _read_graphics(ppu, stretch) if mask & RENDERING else SEED
     signature = mix(mix(signature, stretch["palette"][0]), stretch["palette"][1])
     scroll = vertical & ~FINE_Y | column << 16 | stretch["fine_x"] << 24
     stretch["signature"] = mix(signature, scroll << 8 | stretch["mask"])
-    ppu["slots_done"] = end
-    last = ppu["stretches"][max(count - 1, 0)]
-    if count and last["signature"] == stretch["signature"] and last["vertical"] == vertical:
+
+
+@inlined
+def _keep_stretch(ppu: np.void, end: int) -> None:
+    """Gives the slots up to `end` to the stretch after the last: or to the last, if their states are equal."""
+    count = ppu["stretch_count"]
+    stretch, last = ppu["stretches"][count], ppu["stretches"][max(count - 1, 0)]
+    stretch["first"], stretch["end"], ppu["slots_done"] = ppu["slots_done"], end, end
+    if count and last["signature"] == stretch["signature"] and last["vertical"] == stretch["vertical"]:
         last["end"] = end
     else:
         ppu["stretch_count"] = count + 1
+
+
+@inlined
+def note_line_start(ppu: np.void) -> None:
+    scroll = peek32(ppu["at"]["scroll"])
+    ppu["vertical"] = scroll & VERTICAL
+    _read_state(ppu, ppu["stretches"][0], _column(scroll), ppu["vertical"])
+
+
+@inlined
+def _slot_0_went_unreported(ppu: np.void, pixels: int, end: int) -> bool:
+    """The core does not report a stretch that ends after slot 0. That one had the state of the line's start."""
+    at = ppu["at"]
+    if peek8(at["registers"] + 1) & RENDERING:
+        return bool(peek32(at["first_slot"]))
+    if ppu["stretches"][0]["mask"] & RENDERING:
+        return bool(peek_address(at["next_pixel"]) < pixels + end * SIZE)
+    return bool(peek8(pixels) & COLOUR != peek8(at["palette"]) & COLOUR)
 
 
 @inlined
@@ -109,34 +139,30 @@ def _drawn_vertical(ppu: np.void, vertical: int, stepped: bool) -> int:
     """The vertical scroll that drew a stretch, from its value after that."""
     if not stepped:
         return vertical
-    expected = ppu["scroll"] & VERTICAL
+    expected = ppu["vertical"]
     return int(expected if _line_below(expected) == vertical else _line_above(vertical))
 
 
 @inlined
-def note_stretch(ppu: np.void, end: int) -> None:
+def note_stretch(ppu: np.void, pixels: int, end: int) -> None:
     """Called when the slots up to `end` have just been drawn."""
     if end <= ppu["slots_done"]:
         return
     at = ppu["at"]
     mask, scroll = peek8(at["registers"] + 1), peek32(at["scroll"])
-    if mask & RENDERING:
-        first = peek32(at["first_slot"])
-        if first > ppu["slots_done"]:  # The core does not report a stretch that ends after slot 0.
-            _add_stretch(ppu, first, ppu["mask"], _column(ppu["scroll"]), ppu["scroll"] & VERTICAL)
-        stepped = end >= SLOTS - 1 and not peek32(at["step_due"])
-        ppu["scroll"] = _drawn_vertical(ppu, scroll & VERTICAL, stepped)
-        _add_stretch(ppu, end, mask, (_column(scroll) - end) % 64, ppu["scroll"])
-        if ppu["mapper_hook"]:
-            for slot in range(first, end):
-                ppu["slot_patterns"][slot] = ppu["fetches"][
-                    (ppu["fetch_count"] - end + slot) % FETCH_LOG_SIZE
-                ]
-    else:
-        _add_stretch(ppu, end, mask, 0, ppu["line"] % 8 << FINE_Y_SHIFT)
+    if ppu["mapper_hook"] and mask & RENDERING:
+        for slot in range(ppu["slots_done"], end):
+            ppu["slot_patterns"][slot] = ppu["fetches"][(ppu["fetch_count"] - end + slot) % FETCH_LOG_SIZE]
+    if not ppu["slots_done"] and _slot_0_went_unreported(ppu, pixels, end):
+        _keep_stretch(ppu, 1)
+    stepped = end >= SLOTS - 1 and not peek32(at["step_due"])
+    ppu["vertical"] = _drawn_vertical(ppu, scroll & VERTICAL, stepped)
+    _read_state(ppu, ppu["stretches"][ppu["stretch_count"]], (_column(scroll) - end) % 64, ppu["vertical"])
+    _keep_stretch(ppu, end)
     ppu["fetch_count"] = 0
     if end == SLOTS:
         ppu["mask"], ppu["control"] = mask, peek8(at["registers"])
-        pages = sprite_pages_address(ppu)
-        for page in range(8):
-            ppu["sprite_pages"][page] = peek_address(pages + 8 * page)
+        note_sprite_pages(ppu)
+        if ppu["sprite_row_count"] and not mask & SHOW_SPRITES:
+            for x in range(WIDTH):
+                ppu["without_sprites"][x] = peek8(pixels + x)

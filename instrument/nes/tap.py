@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from affordmap.instrument.console import Crop
 from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.intrinsics import memory_at
 from affordmap.instrument.nes.core import PrivateCore
 from affordmap.instrument.nes.watcher import Watcher
 from affordmap.instrument.painter import Image
@@ -26,6 +27,8 @@ class NesTap(Tap):
         self._watcher = Watcher(self._core, self.crop)
         self._pads = self._core.array("JSReturn", np.uint32)
         self._ram = self._core.array("RAM", np.uint8, RAM_SIZE)
+        # stable-retro runs a frame as it loads a ROM, and BizHawk's movies keep in step only after one.
+        self.step(watch=False)
 
     def step(self, buttons: int = 0, watch: bool = True) -> None:
         self._pads[0] = buttons
@@ -46,7 +49,7 @@ class NesTap(Tap):
         pages = self._core.array("Page", np.int64, ADDRESS_END >> CPU_PAGE_SHIFT)
         if not CARTRIDGE_START <= address < ADDRESS_END or not pages[address >> CPU_PAGE_SHIFT]:
             raise AffordmapError(f"{self.rom.path} has no memory at {address:#06x}; check the address")
-        return int(self._core.array(int(pages[address >> CPU_PAGE_SHIFT]) + address, np.uint8)[0])
+        return int(memory_at(int(pages[address >> CPU_PAGE_SHIFT]) + address, np.uint8)[0])
 
     def work_ram(self) -> NDArray[np.uint8]:
         return self._ram.copy()

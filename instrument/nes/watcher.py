@@ -3,6 +3,7 @@
 import numpy as np
 
 from affordmap.instrument.console import Console, Crop
+from affordmap.instrument.intrinsics import memory_at
 from affordmap.instrument.nes import hooks
 from affordmap.instrument.nes.core import Core
 from affordmap.instrument.nes.ppu import CORE_GLOBALS, HEIGHT, PPU, RUNNING, WIDTH
@@ -26,7 +27,7 @@ class Watcher:
         self._fetch_hook = core.array("PPU_hook", np.int64)
         self._hook_addresses = hooks.line_hook.address, hooks.fetch_hook.address
         self._colours = core.array("retro_palette", np.uint16, 256)
-        buffer = core.array(int(core.array("XBuf", np.int64)[0]), np.uint8, HEIGHT * WIDTH)
+        buffer = memory_at(int(core.array("XBuf", np.int64)[0]), np.uint8, HEIGHT * WIDTH)
         self._codes = buffer.reshape(HEIGHT, WIDTH)[crop.top :, crop.left :][
             : self._shape[0], : self._shape[1]
         ]

@@ -1,5 +1,6 @@
 """Adds takes to a recording, in parallel. Running it again after an interruption does what is left."""
 
+import shutil
 import threading
 import time
 import zlib
@@ -98,6 +99,8 @@ def build_recording(
 ) -> Outcome:
     """Makes the takes that the recording lacks. One from a source that has changed replaces its episode."""
     folder = folder.absolute()
+    _continued(folder, header)  # Another program's manifest.json is refused before its folder is touched.
+    is_new = not folder.exists()
     with output_folder(folder, MANIFEST, "recording"):
         header = _continued(folder, header)
         # An episode has one place, so the order does not depend on which worker ends first.
@@ -141,6 +144,8 @@ def build_recording(
         finally:
             save()
         _remove_unlisted_shards(folder)
+        if is_new and not any(places.values()):
+            shutil.rmtree(folder)
         return outcome
 
 

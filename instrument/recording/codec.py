@@ -83,7 +83,7 @@ def _number_looks(
 def _encode_steps(placements: Placements, steps: NDArray[np.void]) -> int:
     """Fills `steps` from the start, and returns how many it took."""
     count = x = y = 0
-    last = (0, 0, -1)
+    last = (0, 0, np.int64(-1))
     for placement in placements:
         rows, columns = placement["rows"], placement["columns"]
         slot, confidence = placement["slot"], placement["confidence"]
