@@ -1,0 +1,1 @@
+"""Turns plain pictures into Scenes, by finding the art of a graphics pack in them."""
