@@ -83,5 +83,5 @@ class Frame:
         from affordmap.labeler.objects import Objects, RecordedObjects
 
         if self.recording is None:
-            return Objects(self.scene, self.labeller)
-        return RecordedObjects(self.scene, self.labeller, self.recording, self.index)
+            return Objects(self.scene, self.labeller, self.owner)
+        return RecordedObjects(self.scene, self.labeller, self.owner, self.recording, self.index)

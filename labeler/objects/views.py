@@ -181,8 +181,10 @@ class Objects(Sequence[Object]):
 
 
 class RecordedObjects(Objects):
-    def __init__(self, scene: Scene, labeller: Labeller, recording: Recording, index: int) -> None:
-        super().__init__(scene, labeller)
+    def __init__(
+        self, scene: Scene, labeller: Labeller, owner: Owners, recording: Recording, index: int
+    ) -> None:
+        super().__init__(scene, labeller, owner)
         self._recording, self._labeller, self._index = recording, labeller, index
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Finds moments in recordings: by example, by analogy, and by what is near what."""
