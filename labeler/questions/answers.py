@@ -13,6 +13,7 @@ from affordmap.games.game import Region, is_name
 from affordmap.instrument.errors import AffordmapError, first_problem
 from affordmap.instrument.files import MEGABYTE, read_limited
 from affordmap.labeler.dictionary import Key, Kind
+from affordmap.labeler.questions.pictures import Part, on_sides
 from affordmap.labeler.questions.screens import Box
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import AFFORDANCES, Affordance
@@ -24,8 +25,6 @@ REQUIRED = COLUMNS[:2]
 INDEX_LIMIT = 64 * MEGABYTE
 NOTHING = ("none", "nothing")
 SIDES = ("top", "bottom", "left", "right")
-
-Part = tuple[Key, int, int]
 
 
 class Item(BaseModel):
@@ -82,20 +81,6 @@ def _spans(words: list[str], row: Row, choices: list[str], what: str) -> Iterato
         yield from choices[choices.index(first) : choices.index(last or first) + 1]
 
 
-def _on_sides(parts: list[Part], sides: list[str], row: Row) -> list[Key]:
-    """The pieces in any of the named halves or quarters, such as `top` or `bottom-left`."""
-    right, bottom = max(x for _, x, _ in parts), max(y for _, _, y in parts)
-
-    def chosen(x: int, y: int) -> bool:
-        place = {"top" if 2 * y <= bottom else "bottom", "left" if 2 * x <= right else "right"}
-        return not sides or any(place.issuperset(side.split("-")) for side in sides)
-
-    keys = [key for key, x, y in parts if chosen(x, y)]
-    if any(key in keys for key, x, y in parts if not chosen(x, y)):
-        raise row.error("the same 8×8 graphic is inside and outside that part, so it can have only one label")
-    return keys
-
-
 def _keys(row: Row, index: Index) -> list[Key]:
     numbers = list(_spans(_words(row, "number"), row, list(map(str, index.items)), "number"))
     items = [index.items[int(number)] for number in numbers]
@@ -109,7 +94,10 @@ def _keys(row: Row, index: Index) -> list[Key]:
     for item in items:
         variants = dict(zip(ascii_lowercase, item.variants, strict=False))
         for letter in _spans(letters, row, list(variants), "letter of that thing") if letters else variants:
-            keys += _on_sides(variants[letter], sides, row)
+            try:
+                keys += on_sides(variants[letter], sides)
+            except AffordmapError as error:
+                raise row.error(str(error)) from error
     return keys
 
 
@@ -152,7 +140,7 @@ def read_answers(bench: Workbench, path: Path) -> list[Answer]:
     """All rows are checked before any is used."""
     rows = [row for row in read_table(path, REQUIRED) if row.cells["affordances"]]
     index, answers = _read_index(path.with_name(INDEX)), []
-    regions = {"", *bench.game.adapter.regions}
+    regions = {"", *bench.labeller.regions.names}
     for row in rows:
         if frame := re.fullmatch(r"f *([0-9]{1,12})", row.cells["number"].lower()):
             answers.append(_frame_answer(bench, row, int(frame[1])))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.painter import paint
 from affordmap.instrument.patterns import BLOCK_SIZE, SIZE
 from affordmap.instrument.scene import BEHIND, NO_OWNER, UNCLIPPED, Layer, Placements, Scene
@@ -14,8 +15,11 @@ from affordmap.labeler.questions.survey import Numbers, Sample
 from affordmap.labeler.questions.tally import Tally
 from affordmap.labeler.questions.things import Things
 
+Part = tuple[Key, int, int]
+"""A piece, and its x and y in a portrait."""
+
 SIGHTINGS = 3
-CANDIDATES = 24
+CANDIDATES = 10
 CONTEXT_OPACITY = 90
 ENOUGH_CONTRAST = 64
 
@@ -45,6 +49,22 @@ class Portrait:
         return np.dstack([image, alpha.astype(np.uint8)])
 
 
+def on_sides(parts: list[Part], sides: list[str]) -> list[Key]:
+    """The pieces in any of the named halves or quarters, such as `top` or `bottom-left`. All, if none is named."""
+    right, bottom = max(x for _, x, _ in parts), max(y for _, _, y in parts)
+
+    def chosen(x: int, y: int) -> bool:
+        place = {"top" if 2 * y <= bottom else "bottom", "left" if 2 * x <= right else "right"}
+        return not sides or any(place.issuperset(side.split("-")) for side in sides)
+
+    keys = [key for key, x, y in parts if chosen(x, y)]
+    if any(key in keys for key, x, y in parts if not chosen(x, y)):
+        raise AffordmapError(
+            "one 8×8 graphic is both in and out of that part; choose a part that has all of it"
+        )
+    return keys
+
+
 def _contrast(parts: Placements) -> float:
     """It is 0 in the black of a fade."""
     return float(np.ascontiguousarray(parts["colours"]).view(np.uint8).std())
@@ -68,8 +88,15 @@ class Portraits:
             self._made[variant] = self._portrait(variant)
         return self._made[variant]
 
-    def parts(self, variant: int) -> list[tuple[Key, int, int]]:
-        """Each of the variant's pieces, with its x and y in the portrait."""
+    def has(self, variant: int) -> bool:
+        return 0 <= variant < len(self.things) and len(self._samples_of(variant)) > 0
+
+    def _samples_of(self, variant: int) -> Numbers:
+        count = len(self.things.survey.samples)
+        start, end = np.searchsorted(self._pairs, [variant * count, (variant + 1) * count])
+        return self._pairs[start:end] % count
+
+    def parts(self, variant: int) -> list[Part]:
         portrait, own, keys = self[variant], self.things.pieces[variant], self.things.survey.keys
         spots = zip(
             portrait.pieces.tolist(), portrait.parts["x"].tolist(), portrait.parts["y"].tolist(), strict=True
@@ -81,13 +108,10 @@ class Portraits:
         return parts
 
     def _portrait(self, variant: int) -> Portrait:
-        samples = self.things.survey.samples
-        start, end = np.searchsorted(self._pairs, [variant * len(samples), (variant + 1) * len(samples)])
-        numbers = self._pairs[start:end] % len(samples)
-        numbers = numbers[:: -(-len(numbers) // CANDIDATES)].tolist()
-        numbers = (
-            numbers[len(numbers) // 2 :] + numbers[: len(numbers) // 2]
-        )  # the first are often of a title
+        samples, seen_in = self.things.survey.samples, self._samples_of(variant)
+        seen_in = seen_in[:: -(-len(seen_in) // CANDIDATES)]
+        # Among equals, one from the middle wins: the first are often of a title screen.
+        numbers = np.roll(seen_in, len(seen_in) // 2).tolist()
         views = [(samples[number], self._instance(variant, number)) for number in numbers]
         clarity = [self._clarity(variant, sample, instance) for sample, instance in views]
         sample, instance = views[int(np.argmax(clarity))]

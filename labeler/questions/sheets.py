@@ -15,7 +15,7 @@ from affordmap.labeler.images import write_image
 from affordmap.labeler.overlay import LEGEND_BACKGROUND, LEGEND_TEXT
 from affordmap.labeler.questions.answers import ANSWERS, COLUMNS, INDEX, Index, Item, has_answers
 from affordmap.labeler.questions.asking import MIXED, Question
-from affordmap.labeler.questions.guessing import Guesser, Predict
+from affordmap.labeler.questions.guessing import Predict, best_guess
 from affordmap.labeler.questions.pictures import Portraits, Sighting
 from affordmap.labeler.questions.screens import Screen
 from affordmap.labeler.questions.workbench import Workbench, describe
@@ -142,8 +142,8 @@ def _write_pages(folder: Path, stem: str, cards: Sequence[Image.Image], width: i
 def write_sheets(
     bench: Workbench, questions: Sequence[Question], folder: Path, predict: Predict | None = None
 ) -> None:
-    portraits, items, rows, cards = Portraits(bench.things, bench.tally), {}, [], []
-    guesser = Guesser(bench.recording, portraits, predict)
+    portraits, items, rows, cards = bench.portraits, {}, [], []
+
     screens = bench.screens.offers(bench.tally, SCREENS)
     for screen in screens:
         rows.append({"number": f"f{screen.frame}", "kind": "screen", "share": f"{screen.share:.4%}"})
@@ -151,7 +151,7 @@ def write_sheets(
         variants = [portraits.parts(variant) for variant in question.variants]
         check = "q" + hashlib.sha1(repr(variants).encode()).hexdigest()[:6]
         items[number] = Item(check=check, variants=variants)
-        label, _ = guesser.guess(question)
+        label, _ = best_guess(question, portraits, predict)
         guess = "" if label == UNKNOWN else "pieces" if label == MIXED else describe(label)
         share = f"{question.share:.4%}"
         rows.append({"number": number, "kind": question.kind, "share": share, "guess": guess, "check": check})

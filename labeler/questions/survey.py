@@ -6,12 +6,13 @@ A *piece* is a pattern with its kind, block and palette: the narrowest thing tha
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from affordmap.instrument.intrinsics import kernel
 from affordmap.instrument.painter import paint
-from affordmap.instrument.patterns import mix
+from affordmap.instrument.patterns import SIZE, mix
 from affordmap.instrument.recording.reader import Recording
 from affordmap.instrument.scene import Layer, Placements, Scene
 from affordmap.labeler.dictionary import KIND_OF_LAYER, Dictionary, Key
@@ -30,6 +31,16 @@ def _sign(placements: Placements, signatures: NDArray[np.uint64]) -> None:
         signatures[index] = mix(
             mix(placement["pattern"], layer << 8 | placement["palette"]), placement["block"]
         )
+
+
+@numba.njit(cache=True)
+def _mark_whole(placements: Placements, blocks: Numbers, whole: NDArray[np.bool_]) -> None:
+    """Marks the blocks that have a left and a right side in neighbouring columns."""
+    columns = np.zeros((len(whole), 2), np.uint64)
+    for index, placement in enumerate(placements):
+        side, sides = placement["corner"] & 1, columns[blocks[index]]
+        sides[side] |= np.uint64(1) << np.uint64((placement["x"] // SIZE - side) % 64)
+        whole[blocks[index]] |= sides[0] & sides[1] != 0
 
 
 def piece_signatures(placements: Placements) -> NDArray[np.uint64]:
@@ -97,11 +108,11 @@ class Survey:
     def _torn(self, looks: Placements) -> NDArray[np.bool_]:
         """Pieces of blocks whose two sides are never seen together. A scrolling game has redrawn just one."""
         blocks, block_of = np.unique(self.art["block"], return_inverse=True)
-        on_right = np.concatenate([sample.scene.placements["corner"] % 2 for sample in self.samples])
-        sides = np.zeros((2, len(self.samples), len(blocks)), bool)
-        sides[on_right, self.row_sample, block_of[self.row_piece]] = True
+        whole = np.zeros(len(blocks), bool)
+        for sample in self.samples:
+            _mark_whole(sample.scene.placements, block_of[sample.pieces], whole)
         one_sided = np.setxor1d(*(looks["block"][looks["corner"] % 2 == side] for side in (0, 1)))
-        torn = np.where(sides.any((0, 1)), ~sides.all(0).any(0), np.isin(blocks, one_sided))
+        torn = np.where(np.bincount(block_of, self.sampled) > 0, ~whole, np.isin(blocks, one_sided))
         return np.asarray((torn & (blocks != 0))[block_of])
 
     def pieces_of(self, placements: Placements) -> Numbers:

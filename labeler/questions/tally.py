@@ -8,12 +8,17 @@ from numpy.typing import NDArray
 
 from affordmap.instrument.scene import Layer
 from affordmap.labeler.dictionary import Key, Kind, Source
-from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.labeller import Labeller, Verdict
 from affordmap.labeler.questions.survey import Numbers, Survey
 from affordmap.labeler.regions import NO_REGION
 from affordmap.labeler.schema import UNKNOWN
 
 Pattern = tuple[Kind, int]
+
+
+def by_region(verdict: Verdict) -> bool:
+    """Whether the label comes from a region, or from an entry narrowed to one."""
+    return verdict.entry.key.region is not None if verdict.entry else verdict.label != UNKNOWN
 
 
 class Tally:
@@ -41,7 +46,6 @@ class Tally:
         self.is_sprite = survey.art["layer"][self.piece] == Layer.SPRITE.value
         self.labels = np.full(len(shown), UNKNOWN, np.uint16)
         self.by_region = np.zeros(len(shown), bool)
-        """Whether the label comes from a region, or from an entry narrowed to one."""
         self.suggestions = np.full(len(shown), UNKNOWN, np.uint16)
         self._cases: dict[Pattern, list[int]] = defaultdict(list)
         for case, key in enumerate(self.keys):
@@ -55,9 +59,8 @@ class Tally:
         }
         for pattern in patterns:
             for case in self._cases.get(pattern, ()):
-                label, key, entry = labeller.judge(self.keys[case])
-                self.labels[case] = label
-                self.by_region[case] = entry.key.region is not None if entry else label != UNKNOWN
+                label, key, _ = verdict = labeller.judge(self.keys[case])
+                self.labels[case], self.by_region[case] = label, by_region(verdict)
                 hint = label == UNKNOWN and pattern in suggested and labeller.dictionary.look_up(key, True)
                 self.suggestions[case] = hint.affordances if hint else UNKNOWN
 

@@ -22,6 +22,8 @@ SPRITE = Layer.SPRITE.value
 ANIMATION_GAPS = (3, 7)
 """In frames. They are too short for a screen to scroll by a whole block."""
 ANIMATION_SAMPLES = 400
+USUAL_POSE = 4
+"""Parts in different palettes are taken for one actor once they are in this many samples together."""
 STEP_PIXELS = 8
 """How far a sprite's middle may move between two frames of its animation."""
 
@@ -67,6 +69,7 @@ class Things:
         self.survey = survey
         self.figures = [Figures(sample.scene, survey) for sample in survey.samples]
         self._pose_pieces: dict[int, list[int]] = {}
+        self._sightings: Counter[int] = Counter()
         homes = self._home_poses()
         members: dict[tuple[Kind, int, int | None], list[int]] = defaultdict(list)
         for piece, key in enumerate(survey.keys):
@@ -93,6 +96,7 @@ class Things:
         for sample, figures in zip(self.survey.samples, self.figures, strict=True):
             for group, pose in enumerate(figures.poses.tolist()):
                 seen[pose] += sample.weight
+                self._sightings[pose] += 1
                 if pose not in self._pose_pieces:
                     self._pose_pieces[pose] = figures.pieces[figures.groups == group].tolist()
         ranked = sorted(seen, key=lambda pose: (seen[pose], len(self._pose_pieces[pose])))
@@ -121,8 +125,9 @@ class Things:
                 self.variant_of[[piece for piece in pose if not self.survey.flat[piece]]].tolist()
             )
             sizes = {other: len(self._pose_pieces.get(self.wholes[other], ())) for other in others}
-            if alike := [other for other in others if other != variant and _similar(sizes[other], len(pose))]:
-                palette = self.palettes[variant]
+            palette, usual = self.palettes[variant], self._sightings[self.wholes[variant]] >= USUAL_POSE
+            alike = [other for other in others if other != variant and _similar(sizes[other], len(pose))]
+            if alike := [other for other in alike if usual or self.palettes[other] == palette]:
                 yield variant, max(alike, key=lambda other: (self.palettes[other] == palette, others[other]))
 
     def _animations(self) -> Iterator[Link]:

@@ -3,8 +3,9 @@
 The files are the only truth: each decision reads them under a lock, changes them, and saves them.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
@@ -13,12 +14,13 @@ import numpy as np
 from affordmap.games.game import ADAPTER, Game, Region, is_name, read_game
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.recording.reader import Recording
-from affordmap.labeler.dictionary import Dictionary, Key
+from affordmap.labeler.dictionary import Dictionary, Key, Source
 from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.labels_csv import labels_lock, read_dictionary, write_dictionary
 from affordmap.labeler.questions.asking import Question, labelled_things, open_questions, piece_guesses
 from affordmap.labeler.questions.decisions import Change, DecisionLog, entry_changes
 from affordmap.labeler.questions.entries import enter_answer
+from affordmap.labeler.questions.pictures import Portraits
 from affordmap.labeler.questions.screens import Box, Screens, inside
 from affordmap.labeler.questions.survey import Survey
 from affordmap.labeler.questions.tally import Tally
@@ -54,6 +56,7 @@ class Workbench:
         self.survey = Survey(self.recording, self.dictionary, *self._sizes)
         self._flat = set(self.survey.art["pattern"][self.survey.flat].tolist())
         self.tally = Tally(self.survey, self.labeller)
+        self._portraits: tuple[bytes, Portraits] | None = None
         for derived in ("things", "screens"):
             self.__dict__.pop(derived, None)
 
@@ -64,6 +67,14 @@ class Workbench:
     @cached_property
     def screens(self) -> Screens:
         return Screens(self.survey)
+
+    @property
+    def portraits(self) -> Portraits:
+        """They show things where no region overrules them, and so are made again when that changes."""
+        overruled = self.tally.piece.tobytes() + self.tally.by_region.tobytes()
+        if self._portraits is None or self._portraits[0] != overruled:
+            self._portraits = overruled, Portraits(self.things, self.tally)
+        return self._portraits[1]
 
     def _file_contents(self) -> list[bytes | None]:
         paths = self.game.folder / ADAPTER, self.game.labels_path
@@ -80,11 +91,13 @@ class Workbench:
         self.labeller = Labeller(game, crop=self.recording.manifest.crop, dictionary=dictionary)
         self.revision += 1
 
-    def refresh(self) -> None:
-        """Takes in what anything else has saved."""
-        if self._file_contents() != self._contents:
-            self._read_files()
-            self.tally = Tally(self.survey, self.labeller)
+    def refresh(self) -> bool:
+        """Takes in what anything else has saved. False if there was nothing."""
+        if self._file_contents() == self._contents:
+            return False
+        self._read_files()
+        self.tally = Tally(self.survey, self.labeller)
+        return True
 
     def questions(self) -> list[Question]:
         return open_questions(self.things, self.tally)
@@ -129,29 +142,21 @@ class Workbench:
         self.redoable.clear()
         return True
 
-    def edit(self, description: str, change: Callable[[Dictionary], object]) -> bool:
-        """Makes one decision of whatever `change` does to the dictionary."""
+    def answer(self, labels: Mapping[Key, Affordance], name: str = "") -> bool:
+        name = " ".join(name.split())
+        subject = name or " and ".join(sorted({key.kind for key in labels}))
+        meaning = " / ".join(map(describe, sorted(set(labels.values()))))
         with self._editing():
             dictionary = Dictionary(self.dictionary)
-            change(dictionary)
-            return self._decide(Change(description, entry_changes(self.dictionary, dictionary)))
-
-    def answer(self, labels: Mapping[Key, Affordance], name: str = "") -> bool:
-        kinds = sorted({key.kind for key in labels})
-        meaning = " / ".join(map(describe, sorted(set(labels.values()))))
-        name = " ".join(name.split())
-
-        def enter(dictionary: Dictionary) -> None:
             enter_answer(dictionary, labels, name, self.tally.in_the_world(), self._flat)
-
-        return self.edit(f"{name or ' and '.join(kinds)}: {meaning}", enter)
+            return self._decide(Change(f"{subject}: {meaning}", entry_changes(self.dictionary, dictionary)))
 
     def labels_for(
         self, keys: Iterable[Key], label: int | None, region: str | None = None
     ) -> dict[Key, Affordance]:
         """With a `label` of None, each piece takes the label that its pattern has in other blocks."""
-        if region is not None and region not in self.game.adapter.regions:
-            names = ", ".join(self.game.adapter.regions) or "none yet"
+        if region is not None and region not in self.labeller.regions.names:
+            names = ", ".join(self.labeller.regions.names) or "none yet"
             raise AffordmapError(f"there is no region {region[:40]!r}; the game has {names}")
         if label is None:
             guesses = dict(zip(self.survey.keys, piece_guesses(self.tally).tolist(), strict=True))
@@ -211,6 +216,18 @@ class Workbench:
             return bool(region) and self._decide(
                 Change(f"remove region {name}", regions={name: (region, None)})
             )
+
+    def accept_suggestions(self, keys: Iterable[Key], regions: Iterable[str]) -> bool:
+        """Makes these suggested entries and regions given, as they stand."""
+        with self._editing():
+            change = Change("accept suggestions")
+            for entry in filter(None, map(self.dictionary.get, keys)):
+                if entry.source is Source.SUGGESTED:
+                    change.entries[entry.key] = entry, replace(entry, source=Source.GIVEN)
+            for name in regions:
+                if (region := self.game.adapter.regions.get(name)) and region.suggested:
+                    change.regions[name] = region, region.model_copy(update={"suggested": False})
+            return self._decide(change)
 
     def undo(self) -> Change | None:
         with self._editing():

@@ -1,0 +1,86 @@
+"""What the page asks to have labelled, and the pieces that stands for."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.painter import paint
+from affordmap.instrument.patterns import SIZE
+from affordmap.instrument.scene import NO_OWNER, Layer, Placements
+from affordmap.labeler.dictionary import Key, Kind
+from affordmap.labeler.questions.pictures import on_sides
+from affordmap.labeler.questions.survey import Numbers, piece_keys
+from affordmap.labeler.questions.workbench import Workbench
+from affordmap.labeler.sprites import group_sprites
+
+Coordinate = Annotated[int, Field(ge=0, le=4096)]
+Side = Literal["top", "bottom", "left", "right", "top-left", "top-right", "bottom-left", "bottom-right"]
+
+
+def checked_variants(bench: Workbench, variants: list[int]) -> list[int]:
+    if not all(bench.portraits.has(variant) for variant in variants):
+        raise AffordmapError("that is no longer to be seen outside a region; look at the list again")
+    return variants
+
+
+def owner_at(bench: Workbench, frame: int, x: int, y: int) -> int:
+    owner = paint(bench.recording[bench.checked(frame)].scene)[1]
+    if y >= owner.shape[0] or x >= owner.shape[1]:
+        raise AffordmapError(f"frame {frame} has no pixel {x}, {y}")
+    return int(owner[y, x])
+
+
+def whole_of(placements: Placements, index: int) -> Numbers:
+    """The placements of the block or whole sprite that one is part of."""
+    if placements["layer"][index] == Layer.SPRITE:
+        groups = group_sprites(placements)
+        return np.flatnonzero(groups == groups[index])
+    if not placements["block"][index]:
+        return np.array([index])
+    corner = placements["corner"].astype(np.int64)
+    left, top = placements["x"] - SIZE * (corner & 1), placements["y"] - SIZE * (corner >> 1)
+    same = (placements["block"] == placements["block"][index]) & (left == left[index]) & (top == top[index])
+    return np.flatnonzero(same)
+
+
+class Variants(BaseModel):
+    type: Literal["variants"]
+    variants: list[int]
+    side: Side | None = None
+
+    def keys(self, bench: Workbench) -> list[Key]:
+        variants = checked_variants(bench, self.variants)
+        if self.side:
+            return [key for v in variants for key in on_sides(bench.portraits.parts(v), [self.side])]
+        return [bench.survey.keys[piece] for variant in variants for piece in bench.things.pieces[variant]]
+
+
+class Boxed(BaseModel):
+    type: Literal["box"]
+    frame: int
+    box: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+    kinds: list[Kind] = []
+    relabel: bool = False
+
+    def keys(self, bench: Workbench) -> list[Key]:
+        return bench.pieces_under(self.frame, self.box, not self.relabel, self.kinds)
+
+
+class Pixel(BaseModel):
+    type: Literal["pixel"]
+    frame: int
+    x: Coordinate
+    y: Coordinate
+    piece_only: bool = False
+
+    def keys(self, bench: Workbench) -> list[Key]:
+        index = owner_at(bench, self.frame, self.x, self.y)
+        if index == NO_OWNER:
+            return []
+        placements = bench.recording[self.frame].scene.placements
+        return piece_keys(placements[[index] if self.piece_only else whole_of(placements, index)])
+
+
+Selection = Annotated[Variants | Boxed | Pixel, Field(discriminator="type")]

@@ -1,0 +1,86 @@
+// What the page's parts share: its state, its server, and small helpers for the DOM.
+
+export const state = {
+  overview: null, // the server's last word
+  listing: "unknown",
+  having: "",
+  most: 60,
+  cursor: 0, // in overview.items
+  marked: new Set(), // ids of items selected together
+  variant: 0, // position among the selected variants
+  leftOut: new Set(), // variants that the answer is not for
+  details: null, // of the current variant
+  box: null, // [x, y, width, height]
+  pixel: null, // {x, y, ...what drew it}
+  label: 0, // a bit for each affordance, or "mixed"
+  reason: "", // where the label came from, until the user changes it
+  last: null, // the answer to repeat
+  frame: 0,
+  view: "picture",
+  listedFrames: [],
+  playing: false,
+};
+
+export const $ = (id) => document.getElementById(id);
+
+// Text goes in as text nodes, never as markup.
+export function element(tag, { style = {}, ...attributes } = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) made[name] = value;
+    else made.setAttribute(name, value);
+  }
+  for (const [name, value] of Object.entries(style)) made.style.setProperty(name, value);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+export const kbd = (key) => element("kbd", {}, key);
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+export const colourOf = (affordance) => ({ "--colour": `rgb(${affordance.colour})` });
+export const affordancesOf = (label) => state.overview.affordances.filter((_, bit) => (label >> bit) & 1);
+export const describe = (label) => affordancesOf(label).map(({ name }) => name).join(", ") || "nothing";
+
+// Never rounds up to 100%.
+export function percent(share) {
+  if (share > 0 && share < 0.0001) return "<0.01%";
+  return share === 0 || share >= 1 ? `${Math.round(share * 100)}%` : `${(Math.min(share, 0.9999) * 100).toFixed(2)}%`;
+}
+
+export function url(path, query = {}) {
+  const survey = state.overview && path !== "overview" ? { survey: state.overview.survey } : {};
+  return `api/${path}?${new URLSearchParams({ ...survey, ...query })}`;
+}
+
+export async function request(address, body) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(address, body && post).catch(() => {
+    throw new Error("the server has stopped; earlier decisions are saved, so run affordmap label again");
+  });
+  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
+  return response;
+}
+
+export const get = async (path, query) => (await request(url(path, query))).json();
+export const post = async (path, body = {}) => (await request(url(path), body)).json();
+
+let toastTimer;
+export function toast(message, isError = false) {
+  $("toast").textContent = message[0].toUpperCase() + message.slice(1);
+  $("toast").className = isError ? "shown error" : "shown";
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => $("toast").classList.remove("shown"), isError ? 8000 : 1600);
+}
+
+// Actions run in order, so keys typed during a save apply to what follows it.
+let queue = Promise.resolve();
+let waiting = 0;
+export function inTurn(action) {
+  waiting += 1;
+  document.body.ariaBusy = "true";
+  queue = queue
+    .then(action)
+    .catch((error) => toast(error.message, true))
+    .then(() => (document.body.ariaBusy = String((waiting -= 1) > 0)));
+}

@@ -1,0 +1,127 @@
+// The frame in the middle: its four views, the spotlight on what is selected, and boxes drawn over it.
+
+import { $, clamp, element, get, inTurn, kbd, percent, request, state, toast, url } from "./common.js";
+import { scope, subjectType } from "./selection.js";
+
+const DRAG_THRESHOLD = 3;
+const CHANNELS_ACROSS = 3;
+
+export const size = { width: 256, height: 224 };
+
+function fit() {
+  const room = $("stage-room");
+  const most = Math.min(room.clientWidth / size.width, room.clientHeight / size.height);
+  const scale = most >= 2 ? Math.floor(most * 2) / 2 : most;
+  Object.assign($("stage").style, { width: `${size.width * scale}px`, height: `${size.height * scale}px` });
+}
+
+function place(shown, box) {
+  shown.hidden = !box || state.view === "channels";
+  if (shown.hidden) return;
+  const [left, top, width, height] = box.map((value, n) => `${(100 * value) / (n % 2 ? size.height : size.width)}%`);
+  Object.assign(shown.style, { left, top, width, height });
+}
+
+const sightings = () => (subjectType() === "variants" && state.details?.sightings) || [];
+
+// The frames that [ and ] step through.
+export const stops = () => (state.listedFrames.length ? state.listedFrames : sightings().map(({ frame }) => frame));
+
+function drawControls() {
+  const { pixel, frame } = state;
+  for (const tab of $("views").children) tab.ariaPressed = tab.dataset.view === state.view;
+  $("scrubber").max = $("frame-number").max = state.overview.frames - 1;
+  $("scrubber").value = frame;
+  if (document.activeElement !== $("frame-number")) $("frame-number").value = frame;
+  $("play").replaceChildren(state.playing ? "Pause " : "Play ", kbd("K"));
+  place($("box"), state.box);
+  const piece = pixel?.frame === frame && pixel.drawn && [pixel.drawn.x, pixel.drawn.y, 8, 8];
+  place($("marker"), piece || sightings().find((sighting) => sighting.frame === frame)?.box);
+  const buttons = stops().map((stop) => element("button", { "data-frame": stop, "aria-pressed": stop === frame }, `${stop}`));
+  const caption = element("span", { class: "muted" }, state.listedFrames.length ? "Listed frames" : "Seen in frames");
+  $("stops").replaceChildren(...(buttons.length ? [caption, kbd("["), kbd("]"), ...buttons] : []));
+  $("stops").querySelector('[aria-pressed="true"]')?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+const bitmap = async (address, body) => createImageBitmap(await (await request(address, body)).blob());
+
+async function paint() {
+  const { frame, view } = state;
+  const selected = view === "picture" && !state.playing && scope();
+  const [facts, picture, shade] = await Promise.all([
+    get(`frames/${frame}`),
+    bitmap(url(`frames/${frame}.png`, { view })),
+    selected && bitmap(url(`frames/${frame}/spotlight`), selected).catch((error) => toast(error.message, true)),
+  ]);
+  Object.assign(size, { width: facts.width, height: facts.height });
+  const context = Object.assign($("view"), { width: picture.width, height: picture.height }).getContext("2d");
+  for (const layer of [picture, shade].filter(Boolean)) context.drawImage(layer, 0, 0);
+  $("channel-names").hidden = view !== "channels";
+  $("frame-facts").textContent = `${facts.source}, row ${facts.tick} · ${percent(facts.known)} known`;
+  fit();
+  drawControls();
+}
+
+// While one picture is on its way, only the latest of those asked for after it is fetched.
+let painting = null;
+let stale = false;
+export function drawViewer() {
+  stale = true;
+  painting ??= (async () => {
+    try {
+      while (stale) {
+        stale = false;
+        await paint();
+      }
+    } finally {
+      painting = null;
+    }
+  })();
+  return painting;
+}
+
+export function showFrame(frame) {
+  state.frame = clamp(frame, 0, state.overview.frames - 1);
+  return drawViewer();
+}
+
+export async function togglePlaying() {
+  state.playing = !state.playing;
+  const [first, started] = [state.frame, performance.now()];
+  while (state.playing && state.frame < state.overview.frames - 1) {
+    await showFrame(first + Math.round(((performance.now() - started) * 60) / 1000));
+    await new Promise(requestAnimationFrame);
+  }
+  state.playing = false;
+  await drawViewer();
+}
+
+function pointOf(event) {
+  const bounds = $("stage").getBoundingClientRect();
+  const across = state.view === "channels" ? CHANNELS_ACROSS : 1;
+  const along = (share, length) => Math.floor(clamp(share, 0, 0.9999) * across * length) % length;
+  return [along((event.clientX - bounds.left) / bounds.width, size.width), along((event.clientY - bounds.top) / bounds.height, size.height)];
+}
+
+export function buildViewer({ onPixel, onBox }) {
+  $("channel-names").replaceChildren(...state.overview.affordances.map(({ name }) => element("span", {}, name)));
+  new ResizeObserver(fit).observe($("stage-room"));
+  let start = null;
+  const boxTo = (event) => {
+    const [x, y] = pointOf(event);
+    const box = [Math.min(x, start[0]), Math.min(y, start[1]), Math.abs(x - start[0]) + 1, Math.abs(y - start[1]) + 1];
+    return Math.max(box[2], box[3]) > DRAG_THRESHOLD ? box : null;
+  };
+  $("stage").onpointerdown = (event) => {
+    if (event.button !== 0) return;
+    start = pointOf(event);
+    $("stage").setPointerCapture(event.pointerId);
+  };
+  $("stage").onpointermove = (event) => start && place($("box"), boxTo(event));
+  $("stage").onpointerup = (event) => {
+    if (!start) return;
+    const [box, point] = [boxTo(event), start];
+    start = null;
+    inTurn(() => (box ? onBox(box) : onPixel(...point)));
+  };
+}

@@ -1,0 +1,69 @@
+"""The pictures of a frame that the viewer shows."""
+
+from collections.abc import Collection
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.labeler.dictionary import Key
+from affordmap.labeler.frame import Frame
+from affordmap.labeler.images import RGB
+from affordmap.labeler.overlay import COLOURS, overlay
+from affordmap.labeler.questions.survey import piece_keys
+from affordmap.labeler.questions.tally import by_region
+from affordmap.labeler.schema import AFFORDANCES
+
+View = Literal["picture", "overlay", "unknown", "channels"]
+OVERLAY_SCALE = 3
+UNKNOWN_TINT, UNKNOWN_GREY, GRID = (255, 0, 200), 70, 90
+SHADE = 140
+
+
+def _dimmed(image: RGB) -> RGB:
+    return np.asarray(
+        cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) // 4, cv2.COLOR_GRAY2RGB), np.uint8
+    )
+
+
+def _channels(frame: Frame) -> RGB:
+    """Three rows of three, each as large as the frame."""
+    base = _dimmed(frame.image)
+    rows, columns = np.indices(frame.known.shape)
+    base[~frame.known & ((rows + columns) % 6 == 0)] = UNKNOWN_GREY
+    base[-1], base[:, -1] = GRID, GRID
+    panels = [
+        np.where(frame.mask[..., channel, None], np.array(COLOURS[name], np.uint8), base)
+        for channel, name in enumerate(AFFORDANCES)
+    ]
+    return np.vstack([np.hstack(panels[start : start + 3]) for start in (0, 3, 6)])
+
+
+def draw_view(frame: Frame, view: View) -> RGB:
+    if view == "overlay":
+        return overlay(frame.image, frame.labels, OVERLAY_SCALE)
+    if view == "unknown":
+        tinted = frame.image // 2 + np.array(UNKNOWN_TINT, np.uint8) // 2
+        return np.where(frame.known[..., None], _dimmed(frame.image), tinted)
+    return _channels(frame) if view == "channels" else frame.image
+
+
+def spotlight(frame: Frame, keys: Collection[Key], region: str | None) -> NDArray[np.uint8]:
+    """RGBA to lay over the frame: it shades all but what an answer about these pieces would label."""
+    labeller, patterns = frame.labeller, {key.pattern for key in keys}
+    regions = labeller.regions.of(frame.placements, frame.scene.shape)
+    lit = np.zeros(len(frame.placements) + 1, bool)
+    candidates = np.flatnonzero(np.isin(frame.placements["pattern"], np.array(list(patterns), np.uint64)))
+    verdicts: dict[tuple[Key, int], bool] = {}
+    for index, key in zip(candidates.tolist(), piece_keys(frame.placements[candidates]), strict=True):
+        case = key, int(regions[index])
+        if case not in verdicts:
+            verdict = labeller.judge(labeller.key(frame.placements[index], regions[index]))
+            verdicts[case] = (
+                verdict.key.region == region if region else key in keys and not by_region(verdict)
+            )
+        lit[index] = verdicts[case]
+    shade = np.zeros((*frame.scene.shape, 4), np.uint8)
+    shade[..., 3] = np.where(lit[frame.owner], 0, SHADE * lit.any())
+    return shade
