@@ -1,0 +1,55 @@
+"""From verdicts on looks to the fewest dictionary keys that say the same."""
+
+from collections import Counter, defaultdict
+
+from affordmap.instrument.scene import Layer
+from affordmap.labeler.dictionary import KIND_OF_LAYER, Key, Kind
+from affordmap.labeler.suggestions.course import Course, Finding
+from affordmap.labeler.suggestions.verdicts import Verdict, Verdicts
+
+FALLBACK_CONFIDENCE = 0.5
+
+
+def _narrowest(course: Course, look: int) -> Key:
+    layer, pattern, block, palette = course.journal.looks[look][
+        ["layer", "pattern", "block", "palette"]
+    ].item()
+    return Key(KIND_OF_LAYER[Layer(layer)], pattern, block or None, palette)
+
+
+def choose_keys(course: Course, judged: Verdicts) -> list[tuple[Verdict, list[Key]]]:
+    """Art that means one thing gets one key. Otherwise palette or block tells its meanings apart."""
+    verdicts = list(judged.verdicts)
+    # The most confident verdict comes last, and so owns any key that several share.
+    owners = {
+        _narrowest(course, look): (number, look)
+        for number in sorted(range(len(verdicts)), key=lambda number: verdicts[number].confidence)
+        for look in verdicts[number].looks
+    }
+    uses: dict[Key, list[Key]] = defaultdict(list)
+    for key in sorted(owners, key=lambda key: verdicts[owners[key][0]].confidence):
+        uses[Key(key.kind, key.pattern)].append(key)
+    chosen: dict[Key, int] = {}
+    fallbacks = defaultdict(list)
+    for wide, keys in uses.items():
+        labels = {key: verdicts[owners[key][0]].affordances for key in keys}
+        # A flat tile turns up in all sorts of blocks, so what is known of one says little of the next.
+        is_flat = wide.kind is Kind.TILE and course.flat[owners[keys[0]][1]]
+        ways = [lambda key, wide=wide: wide, lambda key: key._replace(block=None)] * (not is_flat)
+        for widen in (*ways, lambda key: key._replace(palette=None), lambda key: key):
+            if len({(widen(key), label) for key, label in labels.items()}) == len(set(map(widen, keys))):
+                chosen |= {widen(key): owners[key][0] for key in keys}
+                break
+        if wide not in chosen:
+            areas = Counter[int]()
+            for key, label in labels.items():
+                areas[label] += judged.shown[owners[key][1]]
+            fallbacks[max(labels.values(), key=areas.__getitem__)].append(wide)
+    keys_of = defaultdict(list)
+    for key, number in chosen.items():
+        keys_of[number].append(key)
+    sentence = "This art was not seen here in play. Elsewhere, this is what it mostly means."
+    return [(verdicts[number], keys) for number, keys in sorted(keys_of.items())] + [
+        (Verdict([], [Finding(label, FALLBACK_CONFIDENCE, sentence)]), keys)
+        for label, keys in fallbacks.items()
+    ]

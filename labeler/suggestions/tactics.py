@@ -1,0 +1,113 @@
+"""What to press in a trial: roam, or go up to the least familiar thing nearby and push, hit or use it."""
+
+from collections.abc import Iterator
+from itertools import cycle, repeat
+from random import Random
+
+import numpy as np
+
+from affordmap.instrument.exploring.moves import BEAT, DOWN, LEFT, RIGHT, START, UP, A, B, play_moves
+from affordmap.instrument.patterns import BLOCK_SIZE
+from affordmap.labeler.suggestions.boxes import Box
+from affordmap.labeler.suggestions.journal import NO_LOOK, STRIDE, Figure
+from affordmap.labeler.suggestions.places import REACH, Places, cell_of
+from affordmap.labeler.suggestions.session import Session
+from affordmap.labeler.suggestions.steering import DIRECTIONS
+
+SPRITE_REACH = 80
+TILE_DRAWS = 24
+APPROACH_MOMENTS = 22
+ALIGNED = 3
+
+Moves = Iterator[int]
+
+
+def _action(random: Random) -> Moves:
+    """No button at all shows what contact alone does. A long press is a high jump."""
+    button = random.choice((0, 0, 0, A, A, A, B, A | B))
+    held, rest = random.choice(((2, 3), (4, 6), (10, 2), (10, 8)))
+    yield from repeat(0, random.randrange(rest + 1))
+    yield from cycle([button] * held + [0] * rest)
+
+
+def _roam(random: Random) -> Moves:
+    for buttons in play_moves(random):
+        yield from repeat(buttons, BEAT // STRIDE)
+
+
+def _head_out(session: Session, places: Places, random: Random) -> Moves:
+    """Holds the direction in which the fewest have gone."""
+    action = _action(random)
+    while True:
+        room, x, y = cell_of(session.now, session.here.last_box or Box(0, 0, 0, 0))
+        weights = [
+            sum(1 / (1 + places.passes((room, x + dx * far, y + dy * far))) for far in (1, 2, 3))
+            * (2 if dx else 1)
+            for dx, dy in DIRECTIONS.values()
+        ]
+        direction = random.choices(list(DIRECTIONS), weights)[0]
+        for _ in range(random.choice((6, 10, 18))):
+            yield direction | next(action)
+
+
+def _pick_target(session: Session, places: Places, avatar: Box, random: Random) -> Figure | Box | None:
+    moment = session.now
+    options: list[tuple[Figure | Box, list[int]]] = [
+        (figure, figure.looks) for figure in moment.figures if 0 < figure.box.gap(avatar) < SPRITE_REACH
+    ]
+    reach = REACH + BLOCK_SIZE
+    for _ in range(TILE_DRAWS):
+        cell = moment.view.cell(
+            avatar.x + random.randint(-reach, reach), avatar.y + random.randint(-reach, reach)
+        )
+        if cell and (look := moment.view.looks.item(cell)) != NO_LOOK:
+            options.append((moment.view.box(*cell).moved(*moment.camera), [look]))
+    if not options:
+        return None
+    weights = [
+        (8 if isinstance(target, Figure) else 1) / (2 + np.mean(places.attention[looks])) ** 2
+        for target, looks in options
+    ]
+    target, looks = random.choices(options, weights)[0]
+    places.attention[looks] += 1
+    return target
+
+
+def _toward(dx: int, dy: int, across_first: bool) -> int:
+    across = 0 if abs(dx) <= ALIGNED else RIGHT if dx > 0 else LEFT
+    down = 0 if abs(dy) <= ALIGNED else DOWN if dy > 0 else UP
+    return (across or down) if across_first else across | down
+
+
+def _approach(session: Session, places: Places, random: Random) -> Moves:
+    while True:
+        target = _pick_target(session, places, session.here.last_box or Box(0, 0, 0, 0), random)
+        action, across_first, direction = _action(random), random.random() < 0.5, 0
+        for _ in range(APPROACH_MOMENTS):
+            moment, avatar = session.now, session.here.last_box
+            if isinstance(target, Figure):
+                last = target.box
+                target = min(moment.figures, key=lambda figure: figure.box.distance(last), default=target)
+            if target and avatar:
+                goal = (
+                    target.box
+                    if isinstance(target, Figure)
+                    else target.moved(-moment.camera[0], -moment.camera[1])
+                )
+                direction = _toward(goal.x - avatar.x, goal.y - avatar.y, across_first) or direction
+            yield direction | next(action)
+
+
+def choose_moves(session: Session, places: Places, random: Random) -> Moves:
+    """The buttons for each moment of a trial."""
+    draw = random.random()
+    if draw < 0.2:
+        return _roam(random)
+    return (_head_out if draw < 0.6 else _approach)(session, places, random)
+
+
+def wait_out() -> Moves:
+    """For when the avatar is gone. START comes late, since it would pause a game that is still on."""
+    yield from repeat(0, 20)
+    yield from [A, A, 0, 0, 0, 0] * 4
+    yield from cycle([START, START, *[0] * 10, A, A, *[0] * 6])

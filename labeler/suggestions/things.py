@@ -1,0 +1,114 @@
+"""Sorts looks into things: a block or a whole sprite, with all the frames of its animation."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from affordmap.labeler.suggestions.boxes import Box
+from affordmap.labeler.suggestions.course import Course
+from affordmap.labeler.suggestions.journal import NO_LOOK, SPRITE, Figure
+
+Node = TypeVar("Node", bound=Hashable)
+Pose = frozenset[tuple[int, int]]
+
+ANIMATION_RATE = 0.02
+"""The least share of its time on screen at which a frame of an animation gives way to the next."""
+FRAME_SHIFT = 6
+
+
+def _cycles(
+    nodes: Iterable[Node], changes: Mapping[tuple[Node, Node], int], shown: Mapping[Node, int]
+) -> dict[Node, int]:
+    """Numbers the nodes, alike for those that keep turning into each other. An explosion never turns back."""
+    numbers = {node: number for number, node in enumerate(dict.fromkeys(nodes))}
+    links = [
+        (numbers[old], numbers[new])
+        for (old, new), count in changes.items()
+        if count >= max(2, ANIMATION_RATE * shown[old])
+    ]
+    graph = coo_array((np.ones(len(links)), np.array(links, int).reshape(-1, 2).T), shape=(len(numbers),) * 2)
+    return dict(zip(numbers, connected_components(graph, connection="strong")[1].tolist(), strict=True))
+
+
+class Things:
+    def __init__(self, course: Course, world: np.ndarray) -> None:
+        """`world` says which rows of a view show the game's world."""
+        self._course, self.world = course, world
+        looks = course.journal.looks
+        self.of_look = np.zeros(len(looks), int)
+        self.shown = np.zeros(len(looks), int)
+        """For each look, how many times it was on screen in play."""
+        self.example: dict[int, tuple[int, Box]] = {}
+        """For each sprite thing, a moment that shows it."""
+        self._sort_tiles()
+        self._first_sprite = int(self.of_look.max()) + 1
+        self._sort_sprites()
+        self.count = int(self.of_look.max()) + 1
+        self._of_parts = cache(
+            lambda parts: Counter(self.of_look.item(part[0]) for part in parts).most_common(1)[0][0]
+        )
+
+    def is_sprite(self, thing: int) -> bool:
+        return thing >= self._first_sprite
+
+    def of_figure(self, figure: Figure) -> int:
+        return int(self._of_parts(figure.parts))
+
+    def _sort_tiles(self) -> None:
+        course, looks = self._course, self._course.journal.looks
+        keys = np.stack(
+            (np.where(looks["block"], looks["block"], looks["pattern"]), looks["palette"]), axis=1
+        )
+        keys[(looks["layer"] == SPRITE) | (np.arange(len(looks)) == NO_LOOK)] = 0
+        blocks = np.unique(keys, axis=0, return_inverse=True)[1]
+        changes: Counter[tuple[int, int]] = Counter()
+        views, stays = {}, Counter[int]()
+        for _, moment, _ in course.sightings(course.steady):
+            views[id(moment.view)] = moment.view
+            stays[id(moment.view)] += 1
+            before = course.moments[moment.previous]
+            if before.view is not moment.view and before.camera == moment.camera:
+                old, new = blocks[before.view.looks[self.world]], blocks[moment.view.looks[self.world]]
+                changes.update(zip(old[old != new].tolist(), new[old != new].tolist(), strict=True))
+        for key, view in views.items():
+            self.shown += stays[key] * np.bincount(view.looks[self.world].ravel(), minlength=len(looks))
+        self.shown[NO_LOOK] = 0
+        cycles = _cycles(range(blocks.max() + 1), changes, dict(enumerate(np.bincount(blocks, self.shown))))
+        self.of_look[:] = np.array(list(cycles.values()))[blocks]
+
+    def _sort_sprites(self) -> None:
+        course = self._course
+        pose_of = cache(lambda parts: frozenset(course.avatar.art(look) for look, _, _ in parts))
+        shown, changes = Counter[Pose](), Counter[tuple[Pose, Pose]]()
+        figures, examples = Counter[tuple[tuple[int, int, int], ...]](), {}
+        for number, moment, _ in course.sightings(course.steady):
+            before = course.moments[moment.previous]
+            scroll = before.camera[0] - moment.camera[0], before.camera[1] - moment.camera[1]
+            for figure in moment.figures:
+                pose = pose_of(figure.parts)
+                shown[pose] += 1
+                figures[figure.parts] += 1
+                if shown[pose].bit_count() == 1:
+                    examples[pose] = number, figure.box
+                box = figure.box.moved(-scroll[0], -scroll[1])
+                alike = [f for f in before.figures if abs(len(f.parts) - len(figure.parts)) <= 1]
+                poses = [pose_of(f.parts) for f in alike if f.box.distance(box) <= FRAME_SHIFT]
+                if len(poses) == 1 and poses[0] != pose:
+                    changes[poses[0], pose] += 1
+        # Art that is in several poses goes with the commonest.
+        cycles, of_art = _cycles(shown, changes, shown), dict[tuple[int, int], int]()
+        for pose, _ in shown.most_common():
+            known = [of_art[art] for art in sorted(pose) if art in of_art]
+            thing = known[0] if 2 * len(known) >= len(pose) else self._first_sprite + cycles[pose]
+            self.example.setdefault(thing, examples[pose])
+            of_art = dict.fromkeys(pose, thing) | of_art
+        for look in np.flatnonzero(course.journal.looks["layer"] == SPRITE).tolist():
+            self.of_look[look] = of_art.get(course.avatar.art(look), self.of_look[NO_LOOK])
+        for parts, count in figures.items():
+            for look, _, _ in parts:
+                self.shown[look] += count

@@ -1,0 +1,53 @@
+"""`affordmap suggest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affordmap.cli.common import JsonOption, RomArgument, output_option, print_facts, print_json, progress_bar
+
+
+def suggest(
+    rom: RomArgument,
+    output: Annotated[Path, output_option("GAME", "The game folder to make, or to add to.")],
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="INPUTS", help="These reach play, such as 'w300 START'. [default: the game's]"),
+    ] = None,
+    frames: Annotated[
+        int | None, typer.Option(metavar="N", help="How many frames to play. [default: 120000]")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Each seed plays differently.")] = 0,
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="MODEL", help="Speaks for what is never touched. [default: shipped]"),
+    ] = None,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Go by play alone.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Play a ROM to find out what its graphics afford, and write that as suggestions."""
+    from affordmap import suggester
+    from affordmap.labeler.schema import AFFORDANCES
+
+    with progress_bar("Playing") as progress:
+        evidence = suggester.suggest(
+            rom,
+            output,
+            start=start,
+            frames=suggester.DEFAULT_FRAMES if frames is None else frames,
+            seed=seed,
+            model=not no_model and (model or True),
+            progress=progress,
+        )
+    counts = {name: {"suggested": 0, "confident": 0} for name in (*AFFORDANCES, "none")}
+    for suggestion in evidence.suggestions:
+        for name in suggestion.affordances.names or ["none"]:
+            counts[name]["suggested"] += 1
+            counts[name]["confident"] += suggestion.confident
+    if as_json:
+        print_json({"game": output, "things": counts, "regions": list(evidence.regions)})
+        return
+    facts = {name: "{suggested} suggested, {confident} confident".format(**c) for name, c in counts.items()}
+    print_facts(facts | {"regions": ", ".join(evidence.regions) or "none"})
+    typer.echo(f"Record the game, and review these with: affordmap label RUN --game {output}")
