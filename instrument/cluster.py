@@ -5,12 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from affordmap.instrument.batch import WorkerDied
-from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.errors import AffordmapError, extra_needed
 
-try:
+with extra_needed("cluster"):
     import ray
-except ImportError as error:
-    raise AffordmapError("a cluster needs Ray; install the extra: pip install '.[cluster]'") from error
 
 
 @ray.remote(max_retries=0)

@@ -1,5 +1,7 @@
 """The exception that affordmap raises for anything that a user can put right."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +14,21 @@ class AffordmapError(Exception):
 
 class GameCrashed(AffordmapError):
     """The emulated console has locked up. Loading a state brings it back."""
+
+
+class ExtraNeeded(AffordmapError, ImportError):
+    """The feature's libraries are in an extra that is not installed."""
+
+
+@contextmanager
+def extra_needed(extra: str) -> Iterator[None]:
+    """Goes around the import of an extra's libraries."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ExtraNeeded(
+            f"this needs {error.name}; install it with `pip install '.[{extra}]'` in affordmap's source folder"
+        ) from error
 
 
 def first_problem(error: "ValidationError") -> str:

@@ -53,7 +53,17 @@ def perform(folder: Path, take: Take) -> Episode:
     return writer.finish()
 
 
-def _is_whole(folder: Path, episode: Episode) -> bool:
+def _places(episodes: Sequence[Episode], takes: Sequence[Take]) -> dict[object, Episode | None]:
+    """Old episodes, then new ones. The takes keep their own order, whichever were finished first."""
+    old = {(episode.source, episode.files): episode for episode in episodes}
+    taken = dict.fromkeys((take.source, take.files) for take in takes)
+    in_order = iter(taken)
+    return {name: old.get(name) for name in (next(in_order) if n in taken else n for n in old | taken)}
+
+
+def _is_made(folder: Path, take: Take, episode: Episode | None) -> bool:
+    if episode is None or episode.key != take.key:
+        return False
     paths = ((folder / SHARD_FOLDER / shard.file, shard.crc32) for shard in episode.shards)
     return all(path.is_file() and zlib.crc32(path.read_bytes()) == crc32 for path, crc32 in paths)
 
@@ -103,13 +113,8 @@ def build_recording(
     is_new = not folder.exists()
     with output_folder(folder, MANIFEST, "recording"):
         header = _continued(folder, header)
-        # An episode has one place, so the order does not depend on which worker ends first.
-        places: dict[object, Episode | None] = {(old.source, old.files): old for old in header.episodes}
-        pending = []
-        for take in takes:
-            old = places.setdefault((take.source, take.files), None)
-            if old is None or old.key != take.key or not _is_whole(folder, old):
-                pending.append(take)
+        places = _places(header.episodes, takes)
+        pending = [take for take in takes if not _is_made(folder, take, places[take.source, take.files])]
         outcome = Outcome(kept=len(takes) - len(pending))
         unfinished, finished_ticks = dict(enumerate(pending)), 0
 

@@ -1,5 +1,6 @@
 """A recording's table of contents. It lists finished episodes only, so whatever it names can be read."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -33,7 +34,7 @@ class Episode(Part):
     key: str
     """A hash of all that the frames follow from. An episode that is already there is not made again."""
     source: Path
-    """The replay, video or folder of pictures."""
+    """The replay, video or folder of pictures. One inside the recording is stored relative to it."""
     files: tuple[str, ...] = ()
     """For a folder of pictures, the name of each."""
     shape: tuple[Side, Side]
@@ -69,6 +70,13 @@ class _Identity(BaseModel):
     version: int
 
 
+def _with_sources(manifest: Manifest, change: Callable[[Path], Path]) -> Manifest:
+    episodes = (
+        episode.model_copy(update={"source": change(episode.source)}) for episode in manifest.episodes
+    )
+    return manifest.model_copy(update={"episodes": tuple(episodes)})
+
+
 def is_recording(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
@@ -80,7 +88,7 @@ def read_manifest(folder: Path) -> Manifest:
         version = _Identity.model_validate_json(text).version
         if version > VERSION:
             raise AffordmapError(f"{folder} is a recording of format version {version}; upgrade affordmap")
-        return Manifest.model_validate_json(text)
+        return _with_sources(Manifest.model_validate_json(text), folder.resolve().joinpath)
     except ValidationError as error:
         raise AffordmapError(
             f"{path} is damaged, or is not a recording's ({first_problem(error)}); record to a new folder"
@@ -88,4 +96,6 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_atomic(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+    home = folder.resolve()
+    stored = _with_sources(manifest, lambda path: path.relative_to(home) if home in path.parents else path)
+    write_atomic(folder / MANIFEST, stored.model_dump_json(indent=1) + "\n")

@@ -9,7 +9,8 @@ from affordmap.labeler.dictionary import Dictionary, Entry, Key, Kind, Source
 from affordmap.labeler.labels_csv import editing_dictionary, read_dictionary, write_dictionary
 
 ADAPTER = Adapter(regions={"bar": Region()})
-HEADER = "kind,pattern,block,palette,region,solid,movable,destroyable,dangerous,gettable,portal,usable,changeable,ui"
+CHANNELS = "solid,movable,destroyable,dangerous,gettable,portal,usable,changeable,ui"
+HEADER = f"kind,pattern,block,palette,region,{CHANNELS}"
 ROW = "tile,p00000000000001e5,,2,bar,1,0,0,1,0,0,0,0,0"
 CLEAN = f"{HEADER}\n{ROW}\n"
 ENTRY = Entry(Key(Kind.TILE, 0x1E5, None, 2, "bar"), Affordance.SOLID | Affordance.DANGEROUS)
