@@ -3,22 +3,23 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from affordmap.instrument.batch import run_jobs
 from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.recording.build import Progress
 from affordmap.labeler.export_folder import Checksums, ExportManifest, publish, staging_folder, write_files
 from affordmap.labeler.formats.coco import encode_coco_frame, encode_coco_index
-from affordmap.labeler.formats.detection import Annotator, DetectionOptions
+from affordmap.labeler.formats.detection import BY_AFFORDANCES, GREY, Annotator, DetectionOptions
 from affordmap.labeler.formats.png import encode_png_pair
 from affordmap.labeler.formats.vgac import encode_vgac_pair
 from affordmap.labeler.formats.vglc import encode_levels
 from affordmap.labeler.formats.yolo import encode_yolo_frame, encode_yolo_index, first_validation_frame
 from affordmap.labeler.frame import Frame
-from affordmap.labeler.frames import Frames
+from affordmap.labeler.frames import Frames, open_frames
 from affordmap.labeler.levels import stitch_levels
 from affordmap.labeler.levels.level import check_cell
 from affordmap.labeler.schema import AFFORDANCES
@@ -37,9 +38,9 @@ DEFAULT_VIDEO = "overlay.mp4"
 class Workers:
     """Where the work runs, and who is told the frames done and the frames in all."""
 
-    jobs: int | None = None
-    cluster: str | None = None
-    progress: Callable[[int, int], None] = lambda done, total: None
+    jobs: int | None
+    cluster: str | None
+    progress: Progress
 
     def map(self, work: Callable[[Frames], Result], frames: Frames) -> list[Result]:
         """The results of `work` on runs of consecutive frames, in order."""
@@ -64,8 +65,8 @@ class Workers:
 class Options:
     """What only some formats need."""
 
-    detection: DetectionOptions = field(default_factory=DetectionOptions)
-    cell: int = 16
+    detection: DetectionOptions
+    cell: int
     """The side, in pixels, of a character of a level's text."""
 
     def __post_init__(self) -> None:
@@ -192,26 +193,33 @@ FORMATS: dict[str, Callable[[Frames, Path, Workers, Options], Path]] = {
 
 
 def export(
-    frames: Frames,
+    frames: Frames | str | Path,
     format: str,
     output: str | Path,
     *,
     every: int = 1,
     unique: bool = False,
-    workers: Workers | None = None,
-    options: Options | None = None,
+    min_visible: float = DetectionOptions.min_visible,
+    classes: str = BY_AFFORDANCES,
+    unknown: str = GREY,
+    cell: int = 16,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Exported:
     """Writes one frame in `every`. With `unique`, one whose picture equals an earlier one's is left out."""
     if format.lower() not in FORMATS:
         raise AffordmapError(f"there is no export format {format!r}; choose one of {', '.join(FORMATS)}")
     if every < 1:
         raise AffordmapError(f"cannot keep one frame in {every}; give 1 or more")
+    options = Options(DetectionOptions(min_visible, classes.lower(), unknown.lower()), cell)
+    frames = frames if isinstance(frames, Frames) else open_frames(frames)
     if not len(frames):
         raise AffordmapError(f"{frames.path} has no frames to export; record some first")
-    workers = workers or Workers()
+    workers = Workers(jobs, cluster, progress)
     thinned = frames[::every]
     kept = thinned.select(list(_first_of_each_picture(thinned, workers))) if unique else thinned
-    path = FORMATS[format.lower()](kept, Path(output), workers, options or Options())
+    path = FORMATS[format.lower()](kept, Path(output), workers, options)
     return Exported(path, kept, len(thinned) - len(kept))
 
 

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from affordmap.environment import make_env as make_env
     from affordmap.instrument.console import Buttons as Buttons
     from affordmap.instrument.errors import AffordmapError as AffordmapError
+    from affordmap.labeler.export import export as export
     from affordmap.labeler.frame import Frame as Frame
     from affordmap.labeler.frames import Frames as Frames
     from affordmap.labeler.frames import open_frames as open  # noqa: F401
@@ -26,6 +27,7 @@ _PUBLIC = {
     "Frames": "labeler.frames:Frames",
     "RetroAffordances": "environment:RetroAffordances",
     "UNKNOWN": "labeler.schema:UNKNOWN",
+    "export": "labeler.export:export",
     "make_env": "environment:make_env",
     "open": "labeler.frames:open_frames",
     "record": "recorder:record",

@@ -13,7 +13,7 @@ from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.replays import parse_inputs, write_replay
 from affordmap.instrument.rom import load_rom
 from affordmap.labeler import export as exporter
-from affordmap.labeler.export import Workers, export
+from affordmap.labeler.export import export
 from affordmap.labeler.export_folder import write_files
 from affordmap.labeler.formats.png import read_png_labels
 from affordmap.labeler.formats.vgac import encode_vgac_pair
@@ -77,7 +77,7 @@ def test_nothing_is_left_of_an_earlier_export(frames, out, tmp_path):
 def test_the_number_of_workers_changes_nothing(frames, tmp_path, monkeypatch):
     monkeypatch.setattr(exporter, "BATCH_FRAMES", 3)
     for jobs in (1, 2):
-        export(frames, "png", tmp_path / str(jobs), unique=True, workers=Workers(jobs))
+        export(frames, "png", tmp_path / str(jobs), unique=True, jobs=jobs)
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 

@@ -50,15 +50,24 @@ def export(
     """Write frames and their labels as a dataset, as level maps, or as an overlay video."""
     from affordmap.labeler import export as exporter
     from affordmap.labeler.coverage import measure_coverage
-    from affordmap.labeler.formats.detection import GREY, DetectionOptions
+    from affordmap.labeler.formats.detection import GREY
     from affordmap.labeler.frames import open_frames
 
-    options = exporter.Options(DetectionOptions(min_visible, classes.lower(), unknown.lower()), cell)
     frames = open_frames(run, game, suggested)
     with progress_bar("Exporting") as progress:
-        workers = exporter.Workers(jobs, cluster, progress)
         path, kept, duplicates = exporter.export(
-            frames, format, output, every=every, unique=unique, workers=workers, options=options
+            frames,
+            format,
+            output,
+            every=every,
+            unique=unique,
+            min_visible=min_visible,
+            classes=classes,
+            unknown=unknown,
+            cell=cell,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
         )
     coverage = measure_coverage(kept.spread(CLOSING_FRAMES))
     if as_json:
@@ -67,7 +76,7 @@ def export(
         return
     dropped = f" ({duplicates:,} duplicates dropped)" if unique else ""
     sampled = f" (in {coverage.frames:,} evenly spaced frames)" if coverage.frames < len(kept) else ""
-    greyed = format.lower() in ("coco", "yolo") and options.detection.unknown == GREY and coverage.known < 1
+    greyed = format.lower() in ("coco", "yolo") and unknown.lower() == GREY and coverage.known < 1
     print_facts(
         {
             "output": path,
