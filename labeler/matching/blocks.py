@@ -1,0 +1,163 @@
+"""Chooses a 16×16 block for each four cells, from their pixels and from the blocks around them.
+
+That tells apart cells whose visible pixels are the same: flat ones, slivers at an edge, those under sprites.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.labeler.matching.bits import Mask, distinct, hash_of
+from affordmap.labeler.matching.grid import best_path
+from affordmap.labeler.matching.tile_index import UNSEEN_PAIR, TileIndex
+
+Nats = NDArray[np.float32]
+Numbers = NDArray[np.intp]
+
+OPTIONS = 24
+NO_BLOCK = -1
+MARGIN = 9.0
+"""An option that is this much less likely than the best is dropped."""
+PARITY_SWITCH_COST = 12.0
+SWEEPS = 4
+PAIR_WEIGHT = 0.8
+
+
+class Choices(NamedTuple):
+    """For each cell."""
+
+    corners: Numbers
+    options: Numbers
+    """(rows, columns, OPTIONS) candidates, the likeliest first. NO_BLOCK stands for one that the pack lacks."""
+    chances: Nats
+
+
+@numba.njit(cache=True, fastmath=True)
+def _shortlist(
+    excess: Nats, groups: Numbers, arts: Numbers, costs: Nats, novel: float
+) -> tuple[NDArray, ...]:
+    """The cheapest blocks for each group of four cells. `excess` is each art's cost in a cell over the best's."""
+    options = np.full((len(groups), OPTIONS), NO_BLOCK)
+    totals = np.full((len(groups), OPTIONS), 1e9, np.float32)
+    for group, cells in enumerate(groups):
+        first, second, third, fourth = excess[cells[0]], excess[cells[1]], excess[cells[2]], excess[cells[3]]
+        best, kept = totals[group], options[group]
+        best[0], limit = novel, novel + MARGIN
+        for block in range(len(arts)):
+            total = first[np.uint64(arts[block, 0])] + fourth[np.uint64(arts[block, 3])]
+            if total >= limit:
+                continue
+            total += second[np.uint64(arts[block, 1])] + third[np.uint64(arts[block, 2])] + costs[block]
+            if total < limit:
+                place = OPTIONS - 1
+                while place and best[place - 1] > total:
+                    best[place], kept[place] = best[place - 1], kept[place - 1]
+                    place -= 1
+                best[place], kept[place] = total, block
+                limit = min(best[0] + MARGIN, best[-1])
+    return options, totals
+
+
+def _parities(gains: Nats, rows: NDArray[np.void]) -> Numbers:
+    """For each row of cells, bit 1 is the parity of the rows where blocks start, and bit 0 of the columns."""
+    lines, states = np.arange(len(rows)), np.arange(4)
+    sums = np.stack([gains[:, parity::2].mean(axis=1) * gains.shape[1] / 4 for parity in (0, 1)], axis=1)
+    tops = (lines[:, None] - ((lines[:, None] ^ states >> 1) & 1)).clip(0, len(gains) - 1)
+    shown = rows["lines"][:, None] > 0
+    by_row = (sums[tops, states & 1] + 0.01 * (states & 1 == 0)) * shown
+    free = ~shown | ~np.roll(shown, 1, axis=0)
+    costs = np.where(free, 0, PARITY_SWITCH_COST / 2).repeat(4, axis=1)
+    path: Numbers = best_path(by_row.astype(np.float32), costs.astype(np.float32))
+    return path
+
+
+@numba.njit(cache=True, fastmath=True)
+def _weigh_neighbours(
+    chances: Nats, names: Numbers, edges: Numbers, starts: Numbers, keys: NDArray[np.int64], odds: Nats
+) -> Nats:
+    """Belief propagation. Each edge is two groups and a direction; `names` has the options' identities."""
+    counts = (chances > 0).sum(axis=1)
+    tables = np.empty((len(edges), OPTIONS, OPTIONS), np.float32)
+    for edge, (first, second, direction) in enumerate(edges):
+        for mine in range(counts[first]):
+            name = names[first, mine]
+            own = keys[starts[max(name, 0)] : starts[name + 1]]
+            for theirs in range(counts[second]):
+                value = 0.3 if name < 0 or names[second, theirs] < 0 else UNSEEN_PAIR
+                key = name << 32 | names[second, theirs] << 1 | direction
+                place = np.searchsorted(own, key)
+                if place < len(own) and own[place] == key:
+                    value = odds[starts[name] + place]
+                tables[edge, mine, theirs] = value
+    beliefs, messages = chances.astype(np.float64), np.ones((len(edges), 2, OPTIONS))
+    for sweep in range(SWEEPS):
+        for step in range(len(edges)):
+            edge = len(edges) - 1 - step if sweep & 1 else step
+            for side in range(2):
+                source, target, total = edges[edge, side], edges[edge, 1 - side], 0.0
+                if counts[target] == 1:
+                    continue
+                for theirs in range(counts[target]):
+                    message = 0.0
+                    for mine in range(counts[source]):
+                        value = tables[edge, theirs, mine] if side else tables[edge, mine, theirs]
+                        message += value * beliefs[source, mine] / messages[edge, 1 - side, mine]
+                    message = message**PAIR_WEIGHT
+                    beliefs[target, theirs] *= message / messages[edge, side, theirs]
+                    messages[edge, side, theirs] = message
+                    total += beliefs[target, theirs]
+                for theirs in range(counts[target]):
+                    beliefs[target, theirs] = beliefs[target, theirs] / total + 1e-30
+    return beliefs.astype(np.float32)
+
+
+def choose_blocks(
+    kinds: Numbers,
+    rows: NDArray[np.void],
+    shown: Mask,
+    excess: Nats,
+    blocks: Numbers,
+    arts: Numbers,
+    index: TileIndex,
+) -> Choices:
+    """`blocks` are the candidates, with their four `arts` as columns of `excess`."""
+    quads = np.stack([kinds[:-1, :-1], kinds[:-1, 1:], kinds[1:, :-1], kinds[1:, 1:]], axis=-1)
+    first, group_at = distinct(hash_of(*quads.reshape(-1, 4).T))
+    group_at = group_at.reshape(quads.shape[:2])
+    novel = float(index.block_costs.max(initial=0) + 3)
+    options, totals = _shortlist(excess, quads.reshape(-1, 4)[first], arts, index.block_costs[blocks], novel)
+    parities = _parities(-totals[group_at, 0] * shown[quads].mean(axis=2), rows)
+
+    lines, columns = np.arange(len(rows))[:, None], np.arange(kinds.shape[1])
+    lower, right = (lines ^ parities[:, None] >> 1) & 1, (columns ^ parities[:, None]) & 1
+    tops, lefts = (lines - lower).clip(0, len(group_at) - 1), (columns - right).clip(0, group_at.shape[1] - 1)
+    tops = np.broadcast_to(tops, lefts.shape)
+    used = np.zeros(group_at.shape, bool)
+    inside = (rows["lines"] > 0)[:, None] & (np.abs(columns - kinds.shape[1] / 2) < kinds.shape[1] / 2)
+    used[tops[inside], lefts[inside]] = True
+    node_at = np.cumsum(used).reshape(used.shape) - 1
+    options, totals = options[group_at[used]], totals[group_at[used]]
+    chances = np.exp(totals[:, :1] - totals) * (totals < totals[:, :1] + MARGIN)
+
+    # The empty row between two bands is too thin to keep their blocks apart.
+    same_band = (rows["lines"][1:-2] > 0) & (rows["lines"][2:-1] > 0)
+    across, down = used[:, :-2] & used[:, 2:], used[:-2] & used[2:] & same_band[:, None]
+    edges = np.concatenate(
+        [
+            np.stack([node_at[:, :-2][across], node_at[:, 2:][across], 0 * node_at[:, 2:][across]], axis=1),
+            np.stack([node_at[:-2][down], node_at[2:][down], 0 * node_at[2:][down] + 1], axis=1),
+        ]
+    )
+    edges = edges[(chances[edges[:, :2], 1] > 0).any(axis=1)]
+    if len(index.pair_keys) and len(edges):
+        names = np.append(index.identity_of_block[blocks], -1)[options]
+        edges = edges[np.argsort(edges[:, 0], kind="stable")]
+        chances = _weigh_neighbours(
+            chances, names, edges, index.pair_starts, index.pair_keys, index.pair_odds
+        )
+    order = np.argsort(-chances, axis=1)
+    options, chances = (np.take_along_axis(values, order, 1) for values in (options, chances))
+    nodes = node_at[tops, lefts]
+    return Choices(2 * lower + right, options[nodes], (chances / chances.sum(axis=1, keepdims=True))[nodes])

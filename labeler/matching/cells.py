@@ -1,0 +1,151 @@
+"""Cuts a picture into the cells of its grid, and measures how each differs from each art."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.patterns import SEED, SIZE, mix
+from affordmap.labeler.matching.bits import ALL, AREA, NONE, ONE, Mask, Words, row_bytes, window
+from affordmap.labeler.matching.colours import Colours, from_words
+from affordmap.labeler.matching.grid import Band
+
+PAD = 2 * SIZE
+"""Pictures and masks have this many pixels added on each side, so that any cell can be read."""
+CELL_ROW = np.dtype([("x", "i8"), ("y", "i8"), ("lines", "u8")])
+"""Where a row's first cell is, and a bit for each of its lines that is in its band."""
+UNITS_PER_NAT = 8
+CLEAN_MISS, NOISY_MISS = 200, 24
+"""The most that one pixel can cost, in units. A sprite on a tile costs no more than its area says."""
+Costs = NDArray[np.uint16]
+
+
+def cell_rows(bands: Sequence[Band]) -> NDArray[np.void]:
+    """An empty row lies around each band, and an empty cell at each end of a row, to complete the blocks."""
+    rows = [(-PAD, 0, 0)]
+    for band in bands:
+        for y in range(band.top - (band.top - band.y) % SIZE, band.bottom, SIZE):
+            lines = sum(1 << line for line in range(max(band.top - y, 0), min(band.bottom - y, SIZE)))
+            rows.append((band.x - PAD, y, lines))
+        rows.append((-PAD, 0, 0))
+    return np.array(rows, CELL_ROW)
+
+
+class Cells(NamedTuple):
+    """Cells that look the same are worked on once."""
+
+    kinds: NDArray[np.intp]
+    """(rows, columns): each cell's number among the distinct ones."""
+    words: NDArray[np.uint32]
+    """(distinct, 64)"""
+    visible: Words
+    places: NDArray[np.intp]
+    """(distinct, 2): x and y of the first of each."""
+
+    @property
+    def whole(self) -> Mask:
+        whole: Mask = self.visible == ALL
+        return whole
+
+    def colours(self) -> Colours:
+        return from_words(self.words)
+
+
+@numba.njit(cache=True)
+def _cut(words: NDArray[np.uint32], shown: NDArray[np.uint8], rows: NDArray[np.void]) -> tuple[NDArray, ...]:
+    columns = (words.shape[1] - 2 * PAD) // SIZE + 3
+    most, count = len(rows) * columns, 0
+    kinds, pixels = np.empty((len(rows), columns), np.intp), np.zeros((most, AREA), np.uint32)
+    visible, places = np.empty(most, np.uint64), np.empty((most, 2), np.intp)
+    table, hashes = np.full(4 * most, -1), np.empty(most, np.uint64)
+    for number, row in enumerate(rows):
+        lines = NONE
+        for line in range(SIZE):
+            lines |= (row["lines"] >> np.uint64(line) & ONE) * np.uint64(0xFF) << np.uint64(SIZE * line)
+        for column in range(columns):
+            x, y = row["x"] + SIZE * column + PAD, row["y"] + PAD
+            seen = window(shown, x, y) & lines
+            state, cell = mix(SEED, seen), pixels[count]
+            for pixel in range(AREA):
+                word = words[np.uint64(y + (pixel >> 3)), np.uint64(x + (pixel & 7))]
+                cell[pixel] = word if seen >> np.uint64(pixel) & ONE else 0
+            for pair in cell.view(np.uint64):
+                state = mix(state, pair)
+            slot = np.int64(state >> np.uint64(8)) % len(table)
+            while table[slot] >= 0 and hashes[table[slot]] != state:
+                slot = (slot + 1) % len(table)
+            if table[slot] < 0:
+                table[slot], hashes[count], visible[count] = count, state, seen
+                places[count, 0], places[count, 1] = x - PAD, y - PAD
+                count += 1
+            kinds[number, column] = table[slot]
+    return kinds, pixels[:count], visible[:count], places[:count]
+
+
+def cut_cells(words: NDArray[np.uint32], visible: Mask, rows: NDArray[np.void]) -> Cells:
+    """`words` and `visible` are padded."""
+    return Cells(*_cut(words, row_bytes(visible), rows))
+
+
+@numba.njit(cache=True, fastmath=True)
+def _pixel_costs(pixels: Colours, visible: Words, colours: Colours, most: int) -> NDArray[np.uint8]:
+    """(colours, 64, cells), from (3, 64, cells) pixels. Both are in units of the noise."""
+    count = len(visible)
+    costs, limits = np.empty((len(colours), AREA, count), np.uint8), np.empty(count, np.float32)
+    for pixel in range(AREA):
+        for cell in range(count):
+            limits[cell] = most if visible[cell] >> np.uint64(pixel) & ONE else 0
+        lumas, blues, reds = pixels[0, pixel], pixels[1, pixel], pixels[2, pixel]
+        for number in range(len(colours)):
+            luma, blue, red, line = (
+                colours[number, 0],
+                colours[number, 1],
+                colours[number, 2],
+                costs[number, pixel],
+            )
+            for cell in range(count):
+                first, second, third = lumas[cell] - luma, blues[cell] - blue, reds[cell] - red
+                line[cell] = np.int32(min(first * first + second * second + third * third, limits[cell]))
+    return costs
+
+
+@numba.njit(cache=True)
+def _sum_costs(costs: NDArray[np.uint8], drawings: NDArray[np.intp]) -> Costs:
+    """(arts, cells). `drawings` has each art's colour at each pixel."""
+    totals = np.zeros((len(drawings), costs.shape[2]), np.uint16)
+    for art in range(len(drawings)):
+        total, drawing = totals[art], drawings[art]
+        for pixel in range(0, AREA, 4):
+            first, second = costs[drawing[pixel], pixel], costs[drawing[pixel + 1], pixel + 1]
+            third, fourth = costs[drawing[pixel + 2], pixel + 2], costs[drawing[pixel + 3], pixel + 3]
+            for cell in range(len(total)):
+                total[cell] += np.uint16(first[cell] + second[cell] + third[cell] + fourth[cell])
+    return totals
+
+
+def art_costs(cells: Cells, drawings: NDArray[np.intp], colours: Colours, noise: Colours, most: int) -> Costs:
+    """(cells, arts): the squared difference over the visible pixels, with each pixel's share limited."""
+    # Whole vector registers are quicker than a ragged end.
+    count, spare = len(cells.visible), -len(cells.visible) % 32
+    pixels = np.pad((cells.colours() / noise).T, ((0, 0), (0, 0), (0, spare)))
+    costs = _pixel_costs(
+        np.ascontiguousarray(pixels), np.pad(cells.visible, (0, spare)), colours / noise, most
+    )
+    return np.ascontiguousarray(_sum_costs(costs, drawings)[:, :count].T)
+
+
+@numba.njit(cache=True)
+def paint_cells(
+    canvas: NDArray[np.uint32], rows: NDArray[np.void], kinds: NDArray[np.intp], drawn: NDArray[np.uint32]
+) -> None:
+    """Puts each cell's (64,) `drawn[kind]` on a padded canvas."""
+    for number, row in enumerate(rows):
+        for column in range(kinds.shape[1]):
+            cell, x = drawn[kinds[number, column]], row["x"] + SIZE * column + PAD
+            for line in range(SIZE):
+                if row["lines"] >> np.uint64(line) & ONE:
+                    target = canvas[row["y"] + line + PAD, x:]
+                    for step in range(SIZE):
+                        target[step] = cell[SIZE * line + step]

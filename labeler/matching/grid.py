@@ -1,0 +1,180 @@
+"""Finds the tile grid of each scroll band, by a vote of every 8×8 window of the picture.
+
+A window's signature says which of its pixels are on the other side of its middle grey from the first.
+That survives a change of palette and most compression.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.intrinsics import inlined
+from affordmap.instrument.patterns import ODD_MULTIPLIER, SIZE
+from affordmap.labeler.matching.bits import AREA, ONE, Words, boundary_length
+
+Grey = NDArray[np.uint8]
+Votes = NDArray[np.float32]
+
+FILTER_BITS = 22
+RICH_EDGES = 14
+"""A shape with this many edges between its colours is unlikely to turn up by chance."""
+SWITCH_COST = 70.0
+USUAL_SWITCH_COST = 8.0
+RICH_LEAD = 2.5
+"""A band needs this many more telling windows than another band's grid would give it."""
+WINDOW = np.ones((SIZE, SIZE), np.uint8)
+
+
+class Band(NamedTuple):
+    """Lines that scroll together. Their cells start at `x` and `y`, modulo 8."""
+
+    top: int
+    bottom: int
+    x: int
+    y: int
+
+
+@inlined
+def _slot(signature: np.uint64) -> np.uint64:
+    return signature * ODD_MULTIPLIER >> np.uint64(64 - FILTER_BITS)
+
+
+def signature_filter(signatures: Words) -> NDArray[np.uint8]:
+    """A bit for each signature, in a table small enough for the processor's cache."""
+    bits = np.zeros(1 << FILTER_BITS, bool)
+    bits[signatures * ODD_MULTIPLIER >> np.uint64(64 - FILTER_BITS)] = True
+    return np.packbits(bits, bitorder="little")
+
+
+@numba.njit(cache=True)
+def _signatures(grey: Grey, darkest: Grey, lightest: Grey, contrast: int) -> Words:
+    height, width = grey.shape[0] - SIZE + 1, grey.shape[1] - SIZE + 1
+    signatures = np.zeros((height, width), np.uint64)
+    middle, row_bits = np.empty(width, np.uint8), np.empty(width, np.uint8)
+    for y in range(height):
+        low, high, line = darkest[y], lightest[y], signatures[y]
+        for x in range(width):
+            middle[x] = (low[x] + high[x]) >> 1 if high[x] - low[x] > contrast else 255
+        for row in range(SIZE):
+            row_bits[:] = 0
+            for column in range(SIZE):
+                pixels, bit = grey[y + row, column:], np.uint8(1 << column)
+                for x in range(width):
+                    row_bits[x] |= bit if pixels[x] > middle[x] else np.uint8(0)
+            for x in range(width):
+                line[x] |= np.uint64(row_bits[x]) << np.uint64(SIZE * row)
+        for x in range(width):
+            line[x] = ~line[x] if line[x] & ONE else line[x]
+    return signatures
+
+
+def window_signatures(grey: Grey, contrast: int) -> Words:
+    """For each window that lies inside the picture. It is 0 for one with no more than this contrast."""
+    darkest, lightest = (reduce(grey, WINDOW, anchor=(0, 0)) for reduce in (cv2.erode, cv2.dilate))
+    signatures: Words = _signatures(grey, darkest, lightest, contrast)
+    return signatures
+
+
+@numba.njit(cache=True)
+def _count_windows(signatures: Words, known: NDArray[np.uint8]) -> Votes:
+    """For each line and offset across, the windows that are flat or known, rich and known, and rich."""
+    counts = np.zeros((3, len(signatures), SIZE), np.float32)
+    for y in range(len(signatures)):
+        for x in range(signatures.shape[1] // SIZE * SIZE):
+            signature = signatures[y, x]
+            if not signature:
+                counts[0, y, x & 7] += 1
+                continue
+            slot = _slot(signature)
+            hit = known[slot >> np.uint64(3)] >> (slot & np.uint64(7)) & ONE
+            rich = boundary_length(signature, ~signature) >= RICH_EDGES
+            counts[2, y, x & 7] += rich
+            if hit:
+                counts[0, y, x & 7] += 1
+                counts[1, y, x & 7] += rich
+    return counts
+
+
+@numba.njit(cache=True)
+def _count_novelties(signatures: Words) -> Votes:
+    """On the true grid the same few windows come again and again, even if none of them is known."""
+    novelties = np.zeros((len(signatures), SIZE), np.float32)
+    for offset in range(AREA):
+        cells = signatures[offset >> 3 :: SIZE, offset & 7 : signatures.shape[1] // SIZE * SIZE : SIZE]
+        repeats = np.zeros(1 << 13, np.int16)
+        for signature in cells.flat:
+            repeats[_slot(signature) >> np.uint64(FILTER_BITS - 13)] += 1
+        for row in range(len(cells)):
+            for signature in cells[row]:
+                count = repeats[_slot(signature) >> np.uint64(FILTER_BITS - 13)]
+                novelties[(offset >> 3) + SIZE * row, offset & 7] += 1 / count + 0.1 * (signature > 0)
+    return novelties
+
+
+def _by_line(votes: Votes, height: int) -> Votes:
+    """(lines, 64): for each grid, the votes of the row of cells that the line is in, or the nearest."""
+    lines, offsets = np.arange(height)[:, None], np.arange(SIZE)
+    tops = lines - (lines - offsets) % SIZE
+    tops += SIZE * ((tops < 0).astype(int) - (tops >= len(votes)))
+    return votes[tops].reshape(height, AREA)
+
+
+@numba.njit(cache=True)
+def best_path(gains: Votes, switch_costs: Votes) -> NDArray[np.intp]:
+    """A state for each step, to gain the most. Leaving or entering a state at a step has its cost."""
+    steps, states = gains.shape
+    totals, came_from = gains[0].copy(), np.zeros((steps, states), np.intp)
+    for step in range(1, steps):
+        best = np.argmax(totals - switch_costs[step])
+        leaving = totals[best] - switch_costs[step, best]
+        for state in range(states):
+            switched = leaving - switch_costs[step, state]
+            came_from[step, state] = best if switched > totals[state] else state
+            totals[state] = max(switched, totals[state]) + gains[step, state]
+    path = np.full(steps, np.argmax(totals))
+    for step in range(steps - 1, 0, -1):
+        path[step - 1] = came_from[step, path[step]]
+    return path
+
+
+class GridFinder:
+    def __init__(self, height: int, known: NDArray[np.uint8], splits: NDArray[np.floating]) -> None:
+        """`splits` says for each line how usual it is for a band to start there, from 0 to 1."""
+        self._height, self._known = height, known
+        lines, grids = np.arange(height)[:, None], np.arange(AREA)
+        # Failing better evidence, a band ends where a row of cells does, above all an unscrolled row.
+        at_row_end = ((lines - grids // SIZE) % SIZE == 0) * np.where(grids == 0, 3, 1)
+        costs = SWITCH_COST - (SWITCH_COST - USUAL_SWITCH_COST) * splits[:, None] - at_row_end
+        self._switch_costs = (costs / 2).astype(np.float32)
+
+    def bands(self, signatures: Words) -> list[Band]:
+        counts = _count_windows(signatures, self._known)
+        votes = counts[0] + counts[1]
+        by_grid = [counts[kind, : len(votes) // SIZE * SIZE].reshape(-1, AREA).sum(axis=0) for kind in (1, 2)]
+        mostly_known = (by_grid[0] > 0.5 * by_grid[1]).any()
+        if not mostly_known:
+            votes -= 0.5 * _count_novelties(signatures)
+        gains = _by_line(votes, self._height)
+        telling = _by_line(counts[1], self._height) / SIZE if mostly_known else gains / (2 * SIZE)
+        gains[:, 0] += 0.02
+        gains[:, ::SIZE] += 0.01
+        gains[:, :SIZE] += 0.01
+        while True:
+            path = best_path(gains, self._switch_costs)
+            grids = np.unique(path)
+            if len(grids) == 1:
+                break
+            totals = np.array([telling[path == grid].sum(axis=0)[grids] for grid in grids])
+            leads = totals.diagonal() - np.where(np.eye(len(grids)), -np.inf, totals).max(axis=1)
+            if leads.min() >= RICH_LEAD:
+                break
+            allowed = np.delete(grids, leads.argmin())
+            gains[:, np.setdiff1d(np.arange(AREA), allowed)] = -1000
+        tops = [0, *(np.flatnonzero(np.diff(path)) + 1).tolist()]
+        return [
+            Band(top, bottom, int(path[top] % SIZE), int(path[top] // SIZE))
+            for top, bottom in zip(tops, [*tops[1:], self._height], strict=True)
+        ]

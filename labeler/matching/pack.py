@@ -1,0 +1,170 @@
+"""A graphics pack: the art of a game, and what is known of how the game lays it out."""
+
+import io
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.games.game import Game
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.files import MEGABYTE, read_limited, read_member, write_atomic, zip_errors
+from affordmap.instrument.patterns import name_patterns
+from affordmap.instrument.scene import FLIP_X, FLIP_Y, PLACEMENT, Layer, Placements
+from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.matching.bits import Words, distinct, hash_of
+from affordmap.labeler.regions import NO_REGION
+from affordmap.labeler.schema import Labels
+
+PACK = "graphics.npz"
+VERSION = 1
+PACK_LIMIT = 64 * MEGABYTE
+MOST_LINES = 240
+
+
+class Origin(IntEnum):
+    RECORDED = 0
+    """From an emulator, so its colour numbers and hashes are the game's own."""
+    DRAWN = 1
+    """From a sprite sheet or an import."""
+    CAPTURED = 2
+    """Cut from a capture and then labelled."""
+
+
+LOOK_FIELDS = ["low", "high", "block", "colours", "layer", "palette", "flags", "corner"]
+LOOK = np.dtype(
+    [(name, PLACEMENT[name]) for name in LOOK_FIELDS]
+    + [("x", "<i2"), ("y", "<i2"), ("origin", "u1"), ("count", "<u4")]
+)
+"""`x` and `y` place a part in its whole sprite, where that is known. `count` is how often it was seen."""
+NEIGHBOUR = np.dtype([("first", "<u8"), ("second", "<u8"), ("dx", "i1"), ("dy", "i1"), ("count", "<u4")])
+"""Two blocks, or two parts of sprites, that were seen this far apart. Each is named by `identities`."""
+LAYOUT = np.dtype([("frames", "<u4"), ("margins", "<u4"), ("splits", "<u4", (MOST_LINES,))])
+"""Of the frames seen, how many blanked their left 8 pixels, and how many changed scroll at each line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pack:
+    looks: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, LOOK))
+    neighbours: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, NEIGHBOUR))
+    layout: NDArray[np.void] = field(default_factory=lambda: np.zeros(1, LAYOUT))
+
+    def placements(self) -> Placements:
+        """Each look as a placement."""
+        placements = np.zeros(len(self.looks), PLACEMENT)
+        placements[[*LOOK_FIELDS, "x", "y"]] = self.looks[[*LOOK_FIELDS, "x", "y"]]
+        name_patterns(placements)
+        return placements
+
+    def counts(self) -> dict[str, int]:
+        """How many distinct 8×8 patterns it has."""
+        patterns, sprite = self.placements()["pattern"], self.looks["layer"] == Layer.SPRITE
+        return {"tiles": len(np.unique(patterns[~sprite])), "sprites": len(np.unique(patterns[sprite]))}
+
+
+def looks_of(placements: Placements, origin: Origin, counts: NDArray[Any] | int = 1) -> NDArray[np.void]:
+    looks = np.zeros(len(placements), LOOK)
+    fields = [*LOOK_FIELDS, "x", "y"] if origin is Origin.DRAWN else LOOK_FIELDS
+    looks[fields] = placements[fields]
+    looks["origin"], looks["count"] = origin, counts
+    return looks
+
+
+def look_keys(looks: NDArray[np.void]) -> Words:
+    return hash_of(*(looks[name] for name in LOOK_FIELDS if name != "colours"), *looks["colours"].T)
+
+
+def identities(placements: Placements) -> Words:
+    """Whatever its colours, what names a tile's block or a part of a sprite."""
+    part = hash_of(placements["pattern"], placements["flags"] & (FLIP_X | FLIP_Y), placements["block"])
+    block = hash_of(placements["block"], placements["palette"])
+    return np.where(placements["layer"] == Layer.SPRITE, part, block)
+
+
+def look_labels(labeller: Labeller, placements: Placements) -> Labels:
+    """Each placement's label outside all regions."""
+    first, groups = distinct(
+        hash_of(*(placements[name] for name in ("pattern", "block", "palette", "layer")))
+    )
+    labels = [labeller.judge(labeller.key(placement, NO_REGION)).label for placement in placements[first]]
+    return np.array(labels, np.uint16)[groups]
+
+
+def summed(rows: NDArray[np.void], keys: Words) -> NDArray[np.void]:
+    """One row for each key, with the counts added up."""
+    first, groups = distinct(keys)
+    merged = rows[first]
+    merged["count"] = np.bincount(groups, rows["count"], len(first)).clip(max=1 << 31)
+    return merged
+
+
+def summed_neighbours(rows: NDArray[np.void]) -> NDArray[np.void]:
+    return summed(rows, hash_of(rows["first"], rows["second"], rows["dx"], rows["dy"]))
+
+
+def merge(packs: Iterable[Pack]) -> Pack:
+    packs = [Pack(), *packs]
+    looks, layout = np.concatenate([pack.looks for pack in packs]), np.zeros(1, LAYOUT)
+    for name in LAYOUT.names or ():
+        layout[name] = sum(pack.layout[name] for pack in packs)
+    neighbours = summed_neighbours(np.concatenate([pack.neighbours for pack in packs]))
+    return Pack(summed(looks, hash_of(look_keys(looks), looks["x"], looks["y"])), neighbours, layout)
+
+
+def encode_pack(pack: Pack) -> bytes:
+    file = io.BytesIO()
+    np.savez_compressed(
+        file, version=VERSION, looks=pack.looks, neighbours=pack.neighbours, layout=pack.layout
+    )
+    return file.getvalue()
+
+
+def _array(archive: zipfile.ZipFile, name: str, dtype: np.dtype[Any], path: Path) -> NDArray[Any]:
+    """The size comes from the data and not from its header, which could ask for any amount of memory."""
+    file = io.BytesIO(read_member(archive, f"{name}.npy", PACK_LIMIT, path))
+    np.lib.format.read_magic(file)
+    if np.lib.format.read_array_header_1_0(file)[2] != dtype:
+        raise ValueError(f"its {name} are of another type")
+    return np.frombuffer(file.read(), dtype).copy()
+
+
+def read_pack(game: Game) -> Pack:
+    """A game without a pack has an empty one."""
+    path = game.folder / PACK
+    if not path.exists():
+        return Pack()
+    damaged = AffordmapError(f"{path} is no graphics pack; delete it and make it again with `affordmap pack`")
+    data = read_limited(path, PACK_LIMIT, "graphics pack")
+    with zip_errors(path), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if not {f"{name}.npy" for name in ("version", "looks", "neighbours", "layout")} <= {
+            *archive.namelist()
+        }:
+            raise damaged
+        if (version := _array(archive, "version", np.dtype("<i8"), path).max()) > VERSION:
+            raise AffordmapError(f"{path} is a graphics pack of format version {version}; upgrade affordmap")
+        parts = {"looks": LOOK, "neighbours": NEIGHBOUR, "layout": LAYOUT}
+        pack = Pack(*(_array(archive, name, dtype, path) for name, dtype in parts.items()))
+    if len(pack.layout) != 1 or (pack.looks["layer"] > max(Layer)).any() or (pack.looks["corner"] > 3).any():
+        raise damaged
+    return pack
+
+
+def add_to_pack(game: Game, addition: Pack) -> Pack:
+    """Saves the game's pack with this added. Other writers wait their turn."""
+    from filelock import FileLock
+
+    if game.shipped:
+        raise AffordmapError(f"{game.name} ships with affordmap; copy {game.folder} and edit the copy")
+    with FileLock(game.folder / ".graphics.lock"):
+        pack = merge([read_pack(game), addition])
+        if max(pack.looks.nbytes, pack.neighbours.nbytes) >= PACK_LIMIT:
+            raise AffordmapError(
+                f"the pack would pass its limit of {PACK_LIMIT // MEGABYTE} MB; add less art"
+            )
+        write_atomic(game.folder / PACK, encode_pack(pack))
+    return pack

@@ -1,0 +1,141 @@
+"""A pack's sprites, arranged so that one pass over a window's edges rules out nearly all of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.patterns import SIZE
+from affordmap.instrument.scene import BEHIND, BLOCKS_SPRITES, FLIP_X, FLIP_Y, Layer, Placements
+from affordmap.labeler.matching.bits import (
+    AREA,
+    Words,
+    distinct,
+    drawn_numbers,
+    find,
+    grouped,
+    hash_of,
+    number_words,
+    words_of,
+)
+from affordmap.labeler.matching.colours import from_words
+from affordmap.labeler.matching.pack import Origin, Pack, identities
+from affordmap.labeler.matching.tile_index import TEMPER, LabelsOf, shape_numbers, surprise
+
+UNSEEN_FLIP_COST = 4.0
+STRONG_CONTRAST = 45
+"""In luma. No palette or compression makes two colours this far apart look alike."""
+USUAL_SHARE = 0.08
+"""A neighbour that a part has less often than this is a passer-by."""
+MOST_NEIGHBOURS = 24
+
+LOOK = np.dtype([("colours", "i8", (4,)), ("cost", "f4"), ("identity", "i8"), ("label", "u2")], align=True)
+PARTNER = np.dtype([("identity", "i8"), ("dx", "i8"), ("dy", "i8"), ("share", "f4")], align=True)
+
+
+class SpriteTables(NamedTuple):
+    shapes: Words
+    """(shapes, 4): the opaque pixels, and then those of each colour."""
+    allowed: Words
+    """(32, 256, words): for a row of a window's edges or of its flat pairs, a bit for each shape that fits."""
+    look_starts: NDArray[np.intp]
+    looks: NDArray[np.void]
+    partner_starts: NDArray[np.intp]
+    partners: NDArray[np.void]
+
+
+def _pairs(values: NDArray[np.number]) -> NDArray[np.float32]:
+    """(N, 2, 8, 8): the step to the right of each pixel and below it. NaN if either pixel is."""
+    cells = values.reshape(-1, SIZE, SIZE).astype(np.float32)
+    return np.abs(np.stack([np.diff(cells, axis=axis, append=np.nan) for axis in (2, 1)], axis=1))
+
+
+def _allowed(forbidden: NDArray[np.bool_]) -> Words:
+    """From (shapes, rows, 8): the pairs of pixels that each shape cannot have."""
+    padded = np.pad(forbidden, ((0, -len(forbidden) % (4 * AREA)), (0, 0), (0, 0)))
+    singles = ~words_of(
+        np.moveaxis(padded, 0, -1).reshape(forbidden.shape[1], SIZE, len(padded) // AREA, AREA)
+    )
+    real = words_of((np.arange(len(padded)) < len(forbidden)).reshape(-1, AREA))
+    table = np.broadcast_to(real, (forbidden.shape[1], 1, len(real)))
+    for bit in range(SIZE):
+        table = np.concatenate([table, table & singles[:, bit, None]], axis=1)
+    return np.ascontiguousarray(table)
+
+
+def _flipped(looks: Placements, flips: int) -> Placements:
+    looks = looks.copy()
+    looks["flags"] ^= flips
+    return looks
+
+
+class SpriteIndex:
+    def __init__(self, pack: Pack, colour_words: NDArray[np.uint32], labels_of: LabelsOf) -> None:
+        looks = pack.placements()
+        kept = (looks["layer"] == Layer.SPRITE) & (looks["low"] | looks["high"] > 0)
+        seen, stored = looks[kept], pack.looks[kept]
+        behind = seen["flags"][seen["flags"] & BEHIND > 0]
+        self.behind_flags = int(behind[0] & (BEHIND | BLOCKS_SPRITES)) if len(behind) else 0
+        """How this game draws a sprite behind the tiles, or 0 if it never does."""
+        seen["flags"] &= FLIP_X | FLIP_Y
+        looks = np.concatenate([_flipped(seen, flips) for flips in range(4)], dtype=seen.dtype)
+        # A sheet mostly has one of each mirrored pair, but a recording shows which flips a game uses.
+        flip_costs = np.outer([0, 0.5, 1, 1], np.where(stored["origin"] == Origin.RECORDED, 1.5, 0.5))
+        chances = np.exp(-surprise(stored["count"]) - UNSEEN_FLIP_COST * flip_costs).ravel()
+        first, groups = distinct(hash_of(identities(looks), looks["palette"], *looks["colours"][:, 1:].T))
+        looks, costs = looks[first], -np.log(np.bincount(groups, chances, len(first)))
+
+        numbers = drawn_numbers(looks)
+        colours = np.take_along_axis(np.searchsorted(colour_words, looks["colours"]), numbers, 1)
+        marked = np.pad(np.where(numbers > 0, colours, -1), ((0, 0), (1, 0)), constant_values=-1)
+        classes = shape_numbers(marked)[:, 1:]
+        words = number_words(classes)
+        first, shape_of_look = distinct(hash_of(*words.T))
+        shapes = np.column_stack([~words[first, 0], words[first, 1:]])
+        starts, order = grouped(shape_of_look, len(first))
+
+        lumas = np.where(numbers > 0, from_words(colour_words)[colours, 0], np.nan)
+        strong = _pairs(lumas)[order] >= STRONG_CONTRAST
+        strong = np.logical_and.reduceat(strong, starts[:-1]) if len(first) else strong
+        level = _pairs(np.where(classes[first] > 0, classes[first], np.nan)) == 0
+        allowed = _allowed(np.concatenate([level, strong], axis=1).reshape(-1, 4 * SIZE, SIZE))
+
+        self.looks = looks[order]
+        table = np.zeros(len(looks), LOOK)
+        firsts = (classes[:, None] == np.arange(4)[:, None]).argmax(axis=2)
+        table["colours"], table["cost"] = np.take_along_axis(colours, firsts, 1)[order], costs[order]
+        self.class_of_number = np.take_along_axis(
+            classes, (numbers[:, None] == np.arange(4)[:, None]).argmax(axis=2), 1
+        )[order]
+        names, table["identity"] = np.unique(identities(self.looks), return_inverse=True)
+        table["label"] = labels_of(self.looks)
+        self.tables = SpriteTables(
+            shapes, allowed, starts, table, *_partners(pack, seen, stored["count"], names)
+        )
+
+
+def _partners(pack: Pack, seen: Placements, counts: NDArray, names: Words) -> tuple[NDArray, NDArray]:
+    """For each identity, the parts that usually come with it, also when both are mirrored."""
+    known, first, groups = np.unique(identities(seen), return_index=True, return_inverse=True)
+    ones, others = (find(known, pack.neighbours[name]) for name in ("first", "second"))
+    rows = (ones >= 0) & (others >= 0)
+    pairs, ones, others = pack.neighbours[rows], ones[rows], others[rows]
+    shares = np.minimum(pairs["count"] / np.maximum(np.bincount(groups, counts)[ones], 1), 1)
+    owners, partners = [], []
+    for flips in range(4):
+        mirrored = find(names, identities(_flipped(seen[first], flips)))
+        rows = np.zeros(len(pairs), PARTNER)
+        rows["identity"], rows["share"] = mirrored[others], shares * (0.9 if flips else 1)
+        rows["dx"] = -pairs["dx"] if flips & FLIP_X else pairs["dx"]
+        rows["dy"] = -pairs["dy"] if flips & FLIP_Y else pairs["dy"]
+        owners.append(mirrored[ones][shares >= USUAL_SHARE])
+        partners.append(rows[shares >= USUAL_SHARE])
+    owner, partner = np.concatenate(owners), np.concatenate(partners, dtype=PARTNER)
+    order = np.argsort(-partner["share"], kind="stable")
+    owner, partner = owner[order], partner[order]
+    kept = np.sort(distinct(hash_of(owner, partner["identity"], partner["dx"], partner["dy"]))[0])
+    owner, partner = owner[kept], partner[kept]
+    starts, order = grouped(owner, len(names))
+    order = order[np.arange(len(order)) - starts[owner[order]] < MOST_NEIGHBOURS]
+    partner["share"] **= TEMPER
+    return np.searchsorted(owner[order], np.arange(len(names) + 1)), partner[order]

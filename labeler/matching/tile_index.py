@@ -1,0 +1,138 @@
+"""A pack's tiles, arranged for looking up.
+
+A *shape* is a way to split a cell's pixels into colours, whichever they are. An *art* is a pattern with its
+flips and palette. A *block* is four arts. Costs are in nats: the logarithm of how unlikely something is.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affordmap.instrument.patterns import BLOCK_SIZE, SIZE
+from affordmap.instrument.scene import Layer, Placements
+from affordmap.labeler.matching.bits import (
+    ONE,
+    Words,
+    distinct,
+    drawn_numbers,
+    find,
+    grouped,
+    hash_of,
+    number_words,
+)
+from affordmap.labeler.matching.colours import from_words
+from affordmap.labeler.matching.grid import signature_filter
+from affordmap.labeler.matching.pack import Pack, identities
+from affordmap.labeler.schema import Labels
+
+LabelsOf = Callable[[Placements], Labels]
+
+TEMPER = 0.6
+"""Frames repeat each other, so a count says less than its size."""
+UNSEEN_PAIR = 0.03
+"""How much less likely two blocks are to be neighbours if they never were."""
+
+
+def surprise(counts: NDArray[np.number]) -> NDArray[np.float32]:
+    weights = np.maximum(counts, 1).astype(np.float32) ** TEMPER
+    return -np.log(weights / max(weights.sum(), 1))
+
+
+def shape_numbers(values: NDArray[np.integer]) -> NDArray[np.uint8]:
+    """(N, 64) colours, of which each row has at most four, numbered by first appearance."""
+    numbers = np.zeros(values.shape, np.uint8)
+    left = values != values[:, :1]
+    for number in range(1, 4):
+        numbers[left] = number
+        left &= values != np.take_along_axis(values, left.argmax(axis=1)[:, None], 1)
+    return numbers
+
+
+def edge_counts(numbers: NDArray[np.uint8]) -> NDArray[np.intp]:
+    cells = numbers.reshape(-1, SIZE, SIZE)
+    return sum(np.count_nonzero(np.diff(cells, axis=axis), axis=(1, 2)) for axis in (1, 2))  # type: ignore[return-value]
+
+
+class TileIndex:
+    def __init__(self, pack: Pack, labels_of: LabelsOf) -> None:
+        looks = pack.placements()
+        faded_out = (looks["colours"] == looks["colours"][:, :1]).all(axis=1) & (
+            looks["low"] | looks["high"] > 0
+        )
+        kept = (looks["layer"] <= Layer.WINDOW) & ~faded_out
+        self.looks, counts = looks[kept], pack.looks["count"][kept]
+        self.look_labels = labels_of(self.looks)
+        art_fields = (self.looks[name] for name in ("pattern", "flags", "palette", "layer"))
+        first, self.art_of_look = distinct(hash_of(*art_fields, *self.looks["colours"].T))
+        self.arts = self.looks[first]
+        self.arts["block"] = self.arts["corner"] = 0
+        self.art_labels = labels_of(self.arts)
+        self.art_costs = surprise(np.bincount(self.art_of_look, counts, len(first)))
+        self.numbers = drawn_numbers(self.arts)
+        self.uses = number_words(self.numbers) > 0
+
+        words = np.unique(looks["colours"])
+        self.colour_words, self.colours = words, from_words(words)
+        """All of the pack's colours, the sprites' too."""
+        first, self.palette_of_art = distinct(hash_of(*self.arts["colours"].T))
+        self.palettes = np.searchsorted(words, self.arts["colours"][first])
+        self._index_shapes()
+        self._index_blocks(counts)
+        self._index_neighbours(pack.neighbours)
+
+    def _index_shapes(self) -> None:
+        colours = np.take_along_axis(self.palettes[self.palette_of_art], self.numbers, 1)
+        numbers = shape_numbers(colours)
+        words = number_words(numbers)
+        first, shape_of_art = distinct(hash_of(*words.T))
+        self.shapes, self.shape_edges = numbers[first], edge_counts(numbers[first])
+        self.art_edges = self.shape_edges[shape_of_art]
+        self.shape_starts, self.shape_arts = grouped(shape_of_art, len(first))
+        firsts = (numbers[:, None] == np.arange(4)[:, None]).argmax(axis=2)
+        self.number_of_class = np.take_along_axis(self.numbers, firsts, 1)
+        """For each art, the colour number behind each of its shape's numbers."""
+        self.class_colours = np.take_along_axis(self.palettes[self.palette_of_art], self.number_of_class, 1)
+
+        # Whatever the palette, a threshold splits a shape's colours in one of seven ways.
+        choices = np.arange(1, 8)[:, None] >> np.arange(3) & 1
+        splits = (words[first][:, None, 1:] * choices.astype(np.uint64)).sum(axis=2, dtype=np.uint64)
+        shapes = np.arange(len(first)).repeat(7)
+        rows = distinct(hash_of(splits.ravel(), shapes))[0]
+        rows = rows[splits.ravel()[rows] > ONE]
+        rows = rows[np.argsort(splits.ravel()[rows])]
+        self.signatures, self.signature_shapes = splits.ravel()[rows], shapes[rows]
+        self.signature_filter = signature_filter(self.signatures)
+
+    def _index_blocks(self, counts: NDArray[np.uint32]) -> None:
+        members = np.flatnonzero(self.looks["block"])
+        members = members[np.argsort(counts[members], kind="stable")]
+        looks = self.looks[members]
+        first, variants = distinct(
+            hash_of(looks["block"], looks["palette"], looks["layer"], *looks["colours"].T)
+        )
+        blocks = distinct(looks["block"])[1]
+        own, usual = np.full((2, len(first), 4), -1)
+        own[variants, looks["corner"]] = usual[blocks, looks["corner"]] = members
+        # On the Game Boy Color each corner has a palette of its own.
+        self.block_looks = np.where(own >= 0, own, usual[blocks[first]])
+        """(blocks, 4), with -1 for a corner that was never seen."""
+        seen = self.block_looks >= 0
+        self.block_arts = np.where(seen, self.art_of_look[self.block_looks], -1) if len(first) else own
+        self.block_costs = surprise(np.bincount(variants, counts[members], len(first)) / 4)
+        self.identities, self.identity_of_block = np.unique(identities(looks[first]), return_inverse=True)
+
+    def _index_neighbours(self, neighbours: NDArray[np.void]) -> None:
+        first, second = (find(self.identities, neighbours[name]) for name in ("first", "second"))
+        keys: list[Words] = []
+        odds = []
+        for direction, step in enumerate(("dx", "dy")):
+            rows = (first >= 0) & (second >= 0) & (neighbours[step] == BLOCK_SIZE)
+            weights = neighbours["count"][rows] ** TEMPER
+            before, after = (np.bincount(side[rows], weights)[side[rows]] for side in (first, second))
+            odds.append(UNSEEN_PAIR + weights * weights.sum() / (before * after))
+            keys.append((first[rows] << 32 | second[rows] << 1 | direction).astype(np.uint64))
+        order = np.argsort(np.concatenate(keys))
+        self.pair_keys = np.concatenate(keys)[order].astype(np.int64)
+        self.pair_odds = np.concatenate(odds)[order].astype(np.float32)
+        self.pair_starts = np.searchsorted(self.pair_keys >> 32, np.arange(len(self.identities) + 1))

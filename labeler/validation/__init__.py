@@ -1,0 +1,1 @@
+"""Measures the matcher against the exact placements of a recording."""
