@@ -30,7 +30,7 @@ def _term(word: str) -> int:
 def _clause(text: str) -> Clause:
     if not (match := CLAUSE.fullmatch(text)):
         raise AffordmapError(
-            f"cannot read {text!r} as a filter; write one like 'gettable within 16 pixels of dangerous and no portal'"
+            f"cannot read {text!r} as a filter; write one like 'gettable within 16 pixels of dangerous'"
         )
     negation, first, reach, second = match.groups()
     if first == second:

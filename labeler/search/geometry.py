@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from affordmap.instrument.intrinsics import inlined, kernel
 from affordmap.labeler.schema import AFFORDANCES, UNKNOWN, Labels
 
-TERMS = (*AFFORDANCES, "unknown", "avatar")
+TERMS = (*AFFORDANCES, "unknown", "avatar", "sprite")
 """Bit n of a label here stands for term n."""
 TERM_COUNT = len(TERMS)
-AVATAR_BIT = 1 << TERMS.index("avatar")
+AVATAR_BIT, SPRITE_BIT = 1 << TERMS.index("avatar"), 1 << TERMS.index("sprite")
 assert 1 << TERMS.index("unknown") == UNKNOWN
 PAIRS = TERM_COUNT * (TERM_COUNT + 1) // 2
 ABSENT = 255

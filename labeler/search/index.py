@@ -1,11 +1,9 @@
 """A recording's rows, kept in its folder in pieces that are named for all that they follow from."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +14,8 @@ from numpy.typing import NDArray
 from affordmap.instrument.batch import run_jobs
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import atomic_path
+from affordmap.instrument.recording.build import Progress
+from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
 from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.search.vectors import MODEL_ROW, ROW, Features, describe_frames, project_features
@@ -25,32 +25,30 @@ VERSION = 1
 PIECE_FRAMES, MODEL_BATCH = 8192, 32
 
 Rows = NDArray[np.void]
-Progress = Callable[[int, int], None]
 
 
 class Model(NamedTuple):
     features: Features
-    identity: str
-    """Anything that changes when the model does, such as a hash of its weights."""
+    identity: str | None = None
+    """Anything that changes when the model does, such as a hash of its weights. Without it, no rows are kept."""
 
-    def describe(self, frames: Frames) -> Rows:
-        rows = []
-        for start in range(0, len(frames), MODEL_BATCH):
-            images = (frame.image for frame in frames[start : start + MODEL_BATCH])
-            rows += [project_features(self.features(list(alike))) for _, alike in groupby(images, np.shape)]
-        return np.concatenate(rows)
+    def describe(self, frames: Iterable[Frame]) -> Rows:
+        images = enumerate(frame.image for frame in frames)
+        batches = groupby(images, lambda numbered: (numbered[0] // MODEL_BATCH, numbered[1].shape))
+        stacks = (np.stack([image for _, image in batch]) for _, batch in batches)
+        return np.concatenate([project_features(self.features(stack), len(stack)) for stack in stacks])
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
+    """Each piece has the rows of PIECE_FRAMES of the frames."""
+
     frames: Frames
     pieces: list[Rows]
-    model_pieces: list[Rows] | None = None
-    model: Model | None = None
+    model_pieces: list[Rows]
 
-    def row(self, position: int) -> np.void:
-        row: np.void = self.pieces[position // PIECE_FRAMES][position % PIECE_FRAMES]
-        return row
+    def rows(self, positions: NDArray[np.int64]) -> Rows:
+        return _selected(dict(enumerate(self.pieces)), positions)
 
 
 def _digest(*parts: object) -> str:
@@ -58,71 +56,96 @@ def _digest(*parts: object) -> str:
 
 
 def _labels_identity(labeller: Labeller) -> str:
-    entries = [
-        (*entry.key, int(entry.affordances), entry.source, entry.name)
-        for entry in labeller.dictionary.values()
-    ]
+    entries = [(*e.key, int(e.affordances), e.source, e.name) for e in labeller.dictionary.values()]
     adapter = labeller.game.adapter if labeller.game else None
     return _digest(entries, adapter and (adapter.regions, adapter.crop), labeller.suggested, labeller.crop)
 
 
-def _path(piece: Frames, kind: str, identity: str) -> Path | None:
-    """None for frames whose rows are not kept: a VGAC folder's, or a selection's."""
-    recording, indices = piece.recording, piece.indices
-    if recording is None or not isinstance(indices, range) or indices.step != 1:
+class Shelf:
+    """The pieces of one kind for a whole recording. A VGAC folder's are not kept."""
+
+    def __init__(self, frames: Frames, kind: str, identity: str | None, dtype: np.dtype[np.void]) -> None:
+        self._kind, self._dtype = kind, dtype
+        whole = replace(frames, indices=range(len(frames.store)))
+        self.frames = [whole[start : start + PIECE_FRAMES] for start in range(0, len(whole), PIECE_FRAMES)]
+        self._paths = [self._path(piece, identity) for piece in self.frames]
+
+    @classmethod
+    def of_labels(cls, frames: Frames) -> "Shelf":
+        return cls(frames, "labels", _labels_identity(frames.labeller), ROW)
+
+    def _path(self, piece: Frames, identity: str | None) -> Path | None:
+        recording, start = piece.recording, int(piece.indices[0])
+        if recording is None or identity is None:
+            return None
+        first, last = recording.episode_of(start), recording.episode_of(start + len(piece) - 1)
+        episodes = [
+            (episode.key, episode.shards) for episode in recording.manifest.episodes[first : last + 1]
+        ]
+        key = _digest(identity, episodes, first, start - recording.episode_starts[first], len(piece))
+        return recording.folder / FOLDER / f"{self._kind}-v{VERSION}-{key}.npy"
+
+    def load(self, number: int) -> Rows | None:
+        """None if the piece is missing or damaged."""
+        if path := self._paths[number]:
+            with suppress(FileNotFoundError, NotADirectoryError, PermissionError, ValueError, EOFError):
+                rows = np.asarray(np.lib.format.open_memmap(path, "r"))
+                if (rows.dtype, rows.shape) == (self._dtype, (len(self.frames[number]),)):
+                    return rows
         return None
-    first, last = recording.episode_of(indices[0]), recording.episode_of(indices[-1])
-    episodes = [(episode.key, episode.shards) for episode in recording.manifest.episodes[first : last + 1]]
-    key = _digest(identity, episodes, first, indices.start - recording.episode_starts[first], len(indices))
-    return recording.folder / FOLDER / f"{kind}-v{VERSION}-{key}.npy"
+
+    def keep(self, number: int, rows: Rows) -> Rows:
+        """Where the folder cannot be written, the rows last for this search only."""
+        if path := self._paths[number]:
+            with suppress(OSError), atomic_path(path) as partial:
+                np.save(partial, rows)
+        kept = self.load(number)
+        return rows if kept is None else kept
+
+    def drop_stale(self) -> None:
+        """Removes the pieces that were made from other frames, labels or weights."""
+        if first := self._paths[0]:
+            for stale in set(first.parent.glob(f"{self._kind}-v*.npy")).difference(self._paths):
+                with suppress(OSError):
+                    stale.unlink()
 
 
-def _load(path: Path | None, dtype: np.dtype[np.void], length: int) -> Rows | None:
-    """A piece that is missing or damaged is made again."""
-    with suppress(OSError, ValueError, EOFError):
-        rows = np.asarray(np.load(path, mmap_mode="r")) if path else None
-        if rows is not None and (rows.dtype, rows.shape) == (dtype, (length,)):
-            return rows
-    return None
+def _described(
+    describe: Callable[[Frames], Rows], pieces: list[Frames], jobs: int | None
+) -> Iterator[tuple[int, Rows | AffordmapError]]:
+    yield from (
+        enumerate(map(describe, pieces)) if 1 in (jobs, len(pieces)) else run_jobs(describe, pieces, jobs)
+    )
 
 
-def _save(path: Path | None, rows: Rows) -> Rows:
-    """Where the folder cannot be written, the rows last for this search only."""
-    if path is None or not os.access(path.parent if path.parent.exists() else path.parent.parent, os.W_OK):
-        return rows
-    with atomic_path(path) as partial_file:
-        np.save(partial_file, rows)
-    return np.asarray(np.load(path, mmap_mode="r"))
+def _selected(pieces: dict[int, Rows], indices: NDArray[np.int64]) -> Rows:
+    numbers, places = np.divmod(indices, PIECE_FRAMES)
+    rows = np.empty(len(indices), next(iter(pieces.values())).dtype)
+    for number in np.unique(numbers):
+        rows[numbers == number] = pieces[number][places[numbers == number]]
+    return rows
 
 
 def _pieces(
-    frames: Frames,
-    kind: str,
-    identity: str,
-    dtype: np.dtype[np.void],
-    describe: Callable[[list[Frames]], Iterable[tuple[int, Rows | AffordmapError]]],
-    progress: Progress,
+    frames: Frames, shelf: Shelf, describe: Callable[[Frames], Rows], jobs: int | None, progress: Progress
 ) -> list[Rows]:
-    pieces = [frames[start : start + PIECE_FRAMES] for start in range(0, len(frames), PIECE_FRAMES)]
-    paths = [_path(piece, kind, identity) for piece in pieces]
-    loaded = (_load(path, dtype, len(piece)) for path, piece in zip(paths, pieces, strict=True))
-    done = {number: rows for number, rows in enumerate(loaded) if rows is not None}
-    missing = [number for number in range(len(pieces)) if number not in done]
-    if missing and paths[0] and len(frames) == len(frames.store):
-        for stale in set(paths[0].parent.glob(f"{kind}-v*.npy")).difference(paths):
-            with suppress(OSError):
-                stale.unlink()
-    for position, rows in describe([pieces[number] for number in missing]):
-        if isinstance(rows, AffordmapError):
-            raise rows
-        done[missing[position]] = _save(paths[missing[position]], rows)
-        progress(min(len(done) * PIECE_FRAMES, len(frames)), len(frames))
-    return [done[number] for number in range(len(pieces))]
-
-
-def _describe(jobs: int | None, pieces: list[Frames]) -> Iterator[tuple[int, Rows | AffordmapError]]:
-    alone = 1 in (jobs, len(pieces))
-    return enumerate(map(describe_frames, pieces)) if alone else run_jobs(describe_frames, pieces, jobs)
+    indices = frames.indices
+    is_whole = isinstance(indices, range) and indices == range(len(frames.store))
+    wanted = range(len(shelf.frames)) if is_whole else np.unique(np.asarray(indices) // PIECE_FRAMES).tolist()
+    done = {number: rows for number in wanted if (rows := shelf.load(number)) is not None}
+    if missing := [number for number in wanted if number not in done]:
+        shelf.drop_stale()
+        total = sum(len(shelf.frames[number]) for number in wanted)
+        progress(sum(map(len, done.values())), total)
+        for position, result in _described(describe, [shelf.frames[number] for number in missing], jobs):
+            if isinstance(result, AffordmapError):
+                raise result
+            done[missing[position]] = shelf.keep(missing[position], result)
+            progress(sum(map(len, done.values())), total)
+    if is_whole:
+        return [done[number] for number in wanted]
+    starts = range(0, len(indices), PIECE_FRAMES)
+    return [_selected(done, np.asarray(indices[start : start + PIECE_FRAMES])) for start in starts]
 
 
 def open_index(
@@ -134,17 +157,8 @@ def open_index(
     """Makes the pieces that are missing, or that were made from other frames, labels or weights."""
     if not len(frames):
         raise AffordmapError(f"{frames.path} has no frames to search; record some first")
-    pieces = _pieces(
-        frames, "labels", _labels_identity(frames.labeller), ROW, partial(_describe, jobs), progress
-    )
+    pieces = _pieces(frames, Shelf.of_labels(frames), describe_frames, jobs, progress)
     if model is None:
-        return Index(frames, pieces)
-    model_pieces = _pieces(
-        frames,
-        "model",
-        model.identity,
-        MODEL_ROW,
-        lambda some: enumerate(map(model.describe, some)),
-        progress,
-    )
-    return Index(frames, pieces, model_pieces, model)
+        return Index(frames, pieces, [])
+    shelf = Shelf(frames, "model", model.identity, MODEL_ROW)
+    return Index(frames, pieces, _pieces(frames, shelf, model.describe, 1, progress))

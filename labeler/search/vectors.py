@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.intrinsics import inlined
 from affordmap.instrument.patterns import SEED, mix
 from affordmap.instrument.scene import Placements
@@ -17,13 +18,21 @@ from affordmap.labeler.labeller import NO_NAME, Labeller
 from affordmap.labeler.masks import pixel_labels
 from affordmap.labeler.objects.blocks import Groups
 from affordmap.labeler.objects.table import Table
-from affordmap.labeler.search.geometry import AVATAR_BIT, GRID, PAIRS, TERM_COUNT, measure_geometry
+from affordmap.labeler.schema import UNKNOWN, Labels
+from affordmap.labeler.search.geometry import (
+    AVATAR_BIT,
+    GRID,
+    PAIRS,
+    SPRITE_BIT,
+    TERM_COUNT,
+    measure_geometry,
+)
 from affordmap.labeler.sprites import NO_GROUP, SPRITE
 
-Features = Callable[[Sequence[RGB]], NDArray[np.floating]]
-"""A model's (N, D) features for N pictures of one size."""
+Features = Callable[[RGB], NDArray[np.floating]]
+"""A model's (N, D) features for (N, H, W, 3) pictures."""
 
-LABEL_BITS = TERM_COUNT - 1
+LABEL_BITS = UNKNOWN.bit_length()
 CAST_SIZE, SCENERY_SIZE, MODEL_SIZE = 64, 128, 64
 VECTOR = np.dtype(
     [
@@ -78,6 +87,12 @@ def _sketch(
     return counts, cast, scenery
 
 
+def _marks(groups: Groups, table: Table) -> Labels:
+    """For each placement, the terms that it has beside its label's."""
+    marks = table["avatar"] * AVATAR_BIT | table["sprite"] * SPRITE_BIT
+    return np.append(marks, 0).astype(np.uint16)[groups]
+
+
 @lru_cache(4)
 def _name_hashes(labeller: Labeller) -> NDArray[np.uint64]:
     return np.array([zlib.crc32(name.encode()) for name in labeller.names], np.uint64)
@@ -97,11 +112,8 @@ def describe_frames(frames: Sequence[Frame]) -> NDArray[np.void]:
     rows = np.zeros(len(frames), ROW)
     for row, frame in zip(rows, frames, strict=True):
         objects = frame.objects
-        if objects.avatar is None:
-            labels = frame.labels
-        else:
-            marks = (objects.groups == objects.avatar.number) * np.uint16(AVATAR_BIT)
-            labels = pixel_labels(frame.placement_labels | marks, frame.owner)
+        marks = _marks(objects.groups, objects.shapes)
+        labels = pixel_labels(frame.placement_labels | marks, frame.owner) if len(marks) else frame.labels
         shares, row["gaps"] = measure_geometry(labels)
         counts, cast, scenery = _sketch(
             frame.placements, objects.table, objects.groups, _name_hashes(frame.labeller)
@@ -121,8 +133,13 @@ def _projection(size: int) -> NDArray[np.float32]:
     return np.random.default_rng(0).standard_normal((size, MODEL_SIZE), np.float32)
 
 
-def project_features(features: NDArray[np.floating]) -> NDArray[np.void]:
-    """A MODEL_ROW for each row of features: its direction, in few dimensions."""
+def project_features(features: NDArray[np.floating], count: int) -> NDArray[np.void]:
+    """A MODEL_ROW for each of `count` rows of features: its direction, in few dimensions."""
+    features = np.asarray(features)
+    if features.ndim != 2 or len(features) != count or not np.isfinite(features).all():
+        raise AffordmapError(
+            f"the model gave {features.shape} for {count} pictures; give a row of numbers for each"
+        )
     directions = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-9)
     rows = np.zeros(len(features), MODEL_ROW)
     rows["vector"] = _as_bytes(MODEL_UNIT * directions @ _projection(features.shape[1]))
