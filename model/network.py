@@ -1,0 +1,47 @@
+"""What every network offers. Images are (B, H, W, 3) uint8, and labels (B, H, W) as in `labeler.schema`."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN
+
+CHANNEL_COUNT = len(AFFORDANCES)
+
+
+class Network(nn.Module, ABC):
+    """Calling it gives (B, H, W, 9) probabilities, for any height and width."""
+
+    targets: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("targets", torch.tensor(CHANNELS, dtype=torch.float32), persistent=False)
+        self.bfloat16 = False
+
+    @abstractmethod
+    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
+        """Unknown pixels add nothing to it."""
+
+    @abstractmethod
+    def features(self, images: Tensor) -> Tensor:
+        """(B, N): a vector that sums up each image."""
+
+    def matrices(self) -> list[nn.Parameter]:
+        """The weights that Muon trains. Adam trains the rest."""
+        return []
+
+    def precision(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.targets.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def pixel_targets(self, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """(..., 9) ones where an affordance is present, and (..., 1) ones where the pixel is known."""
+        return functional.embedding(labels, self.targets), (labels != UNKNOWN)[..., None].float()
+
+
+def cross_entropy(logits: Tensor, present: Tensor, known: Tensor) -> Tensor:
+    """Summed over pixels. Each logit stands for `known` pixels, of which `present` have the affordance."""
+    return (functional.softplus(logits) * known - logits * present).sum()

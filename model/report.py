@@ -1,0 +1,177 @@
+"""What a training measured: as figures, as tables, and as pictures."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+import numpy as np
+from pydantic import BaseModel
+
+from affordmap.instrument.files import write_atomic
+from affordmap.labeler.frame import Frame
+from affordmap.labeler.images import RGB, write_image
+from affordmap.labeler.overlay import legend, overlay
+from affordmap.labeler.schema import AFFORDANCES
+from affordmap.model.evaluation import Evaluation
+from affordmap.model.fitting import Point
+from affordmap.model.metrics import Score
+from affordmap.model.predictor import Predictor
+from affordmap.model.settings import Settings
+
+SHEET_SCALE, SHEET_GAP = 2, 4
+ERROR_COLOUR = (255, 40, 200)
+
+
+class FoldResult(BaseModel):
+    name: str
+    train_frames: int
+    repeats: int
+    """Held-out frames left out of the test, because the same picture was trained on."""
+    device: str
+    steps: int
+    cpu_seconds: float
+    curve: list[Point]
+    test: Evaluation | None
+
+
+class Report(BaseModel):
+    format: Literal["affordmap report"] = "affordmap report"
+    version: Literal[1] = 1
+    settings: Settings
+    sources: list[Path]
+    folds: list[FoldResult]
+    worst_fold: Score | None
+    """The worst that any fold did by each measure."""
+
+
+def worst_of(folds: Iterable[FoldResult]) -> Score | None:
+    means = [fold.test.model.mean for fold in folds if fold.test]
+    if not means:
+        return None
+    hamming, iou, f1 = (
+        [value for mean in means if (value := getattr(mean, measure)) is not None]
+        for measure in Score.model_fields
+    )
+    return Score(hamming=max(hamming), iou=min(iou, default=None), f1=min(f1, default=None))
+
+
+def _cells(score: Score) -> list[str]:
+    figures = (score.hamming, 5), (score.iou, 3), (score.f1, 3)
+    return ["absent" if value is None else f"{value:.{digits}f}" for value, digits in figures]
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Markdown that also lines up in a terminal."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
+        yield f"| {' | '.join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))} |"
+    yield ""
+
+
+def _plain(name: str) -> str:
+    """A folder's name, with nothing that Markdown would act on."""
+    return re.sub(r"[^\w .-]", "_", name)
+
+
+def fold_lines(fold: FoldResult) -> Iterator[str]:
+    if not fold.test:
+        yield f"{fold.name}: trained on {fold.train_frames:,} frames, and not tested\n"
+        return
+    model, majority = fold.test.model, fold.test.majority
+    repeats = f" ({fold.repeats:,} that repeat a training picture are left out)" if fold.repeats else ""
+    yield f"{_plain(fold.name)}: trained on {fold.train_frames:,} frames, tested on {model.frames:,}{repeats}\n"
+    yield from _table(
+        [
+            ["affordance", "Hamming", "IoU", "F1", "majority: Hamming", "IoU", "F1"],
+            *(
+                [name, *_cells(model.affordances[name]), *_cells(majority.affordances[name])]
+                for name in AFFORDANCES
+            ),
+            ["mean", *_cells(model.mean), *_cells(majority.mean)],
+        ]
+    )
+    if len(fold.test.games) > 1:
+        rows = [[_plain(game), *_cells(scores.mean)] for game, scores in fold.test.games.items()]
+        yield from _table([["game", "Hamming", "mean IoU", "mean F1"], *rows])
+
+
+def summary(report: Report) -> str:
+    lines = [line for fold in report.folds for line in fold_lines(fold)]
+    if report.worst_fold and len(report.folds) > 1:
+        lines.append(
+            "worst fold: Hamming loss {}, mean IoU {}, mean F1 {}\n".format(*_cells(report.worst_fold))
+        )
+    return "\n".join(lines)
+
+
+def comparison_sheet(frames: Iterable[Frame], predictor: Predictor) -> RGB:
+    """A row for each frame: the picture, the truth, the prediction, and the known pixels where they differ."""
+    rows = []
+    for frame in frames:
+        predicted = predictor.labels(frame.image)
+        wrong = (frame.known & (predicted != frame.labels))[..., None]
+        pictures = frame.image, np.where(wrong, np.uint8(ERROR_COLOUR), frame.image // 4)
+        picture, errors = (image.repeat(SHEET_SCALE, 0).repeat(SHEET_SCALE, 1) for image in pictures)
+        panels = (
+            picture,
+            *(overlay(frame.image, labels, SHEET_SCALE) for labels in (frame.labels, predicted)),
+            errors,
+        )
+        rows.append(np.hstack([np.pad(panel, ((0, SHEET_GAP), (0, SHEET_GAP), (0, 0))) for panel in panels]))
+    width = max(row.shape[1] for row in rows)
+    return np.vstack(
+        [*(np.pad(row, ((0, 0), (0, width - row.shape[1]), (0, 0))) for row in rows), legend(width)]
+    )
+
+
+def write_worst_frames(folder: Path, frames: Iterable[Frame], predictor: Predictor) -> None:
+    write_image(folder / "worst.png", comparison_sheet(frames, predictor))
+
+
+def _curves(folds: Sequence[FoldResult]) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure = Figure((12, 3.6), layout="constrained")
+    titles = "training loss", "held-out Hamming loss", "held-out mean IoU"
+    panels = figure.subplots(1, len(titles))
+    for fold in folds:
+        points = [
+            (point.step, point.loss, point.held_out.hamming, point.held_out.iou) for point in fold.curve
+        ]
+        steps, *series = np.array(points, float).T
+        for panel, title, values in zip(panels, titles, series, strict=True):
+            panel.plot(steps, values, marker=".", label=_plain(fold.name))
+            panel.set(title=title, xlabel="step")
+    for panel in panels:
+        panel.set_ylim(bottom=0)
+    panels[0].legend()
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
+def write_report(folder: Path, report: Report) -> None:
+    settings = report.settings
+    lines = [
+        "# Training report\n",
+        f"The `{settings.architecture}` network, {report.folds[0].steps:,} steps of {settings.batch} frames, "
+        f"seed {settings.seed}, split by `{settings.split}`. Only known pixels count. "
+        "The majority baseline ignores the image: it gives each pixel what that pixel mostly is in training.\n",
+        summary(report),
+        "## Curves\n\n![curves](curves.png)\n",
+    ]
+    for fold in report.folds:
+        if fold.test:
+            misses = (
+                f"frame {miss.position} of {_plain(report.sources[miss.source].name)}"
+                for miss in fold.test.worst
+            )
+            lines.append(f"## The worst frames of {_plain(fold.name)}\n")
+            lines.append(f"Picture, truth, prediction and errors. From the top: {', '.join(misses)}.\n")
+            lines.append(f"![worst frames]({quote(fold.name)}/worst.png)\n")
+    write_atomic(folder / "curves.png", _curves(report.folds))
+    write_atomic(folder / "report.md", "\n".join(lines))
+    write_atomic(folder / "report.json", report.model_dump_json(indent=1))

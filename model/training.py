@@ -1,0 +1,155 @@
+"""Trains and tests models in a folder, from which an interrupted training carries on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+
+from affordmap.games.lookup import GameChoice
+from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.files import output_folder, write_atomic
+from affordmap.model.dataset import Source, open_sources
+from affordmap.model.devices import choose_device
+from affordmap.model.evaluation import evaluate
+from affordmap.model.fitting import fit
+from affordmap.model.network import Network
+from affordmap.model.predictor import Predictor
+from affordmap.model.report import FoldResult, Report, worst_of, write_report, write_worst_frames
+from affordmap.model.settings import BATCH_SIZE, Settings, check_settings
+from affordmap.model.splits import Fold, make_folds
+from affordmap.model.survey import Progress, Survey, take_survey
+from affordmap.model.weights import MODEL_FILE, NETWORKS, load_network, model_file, new_network, save_network
+
+PLAN, RESULT, CHECKPOINT = "training.json", "result.json", "checkpoint.safetensors"
+FEWEST_SURVEYED, MOST_SURVEYED = 1000, 100_000
+DRAWS_A_FRAME, SURVEYED_A_SECOND = 2, 50
+GPU_WORKERS = 4
+
+
+def _first_network(settings: Settings) -> Network:
+    if settings.start_from is None:
+        return new_network(settings.architecture, settings.seed)
+    network = load_network(settings.start_from)
+    if type(network) is not NETWORKS[settings.architecture]:
+        raise AffordmapError(
+            f"{settings.start_from} is no {settings.architecture} network; name its --architecture"
+        )
+    return network
+
+
+def _survey_size(settings: Settings, source_count: int) -> int:
+    """For each source. A short training could not use more frames, and should not wait for them."""
+    wanted = min(settings.step_count * settings.batch // DRAWS_A_FRAME, MOST_SURVEYED)
+    if settings.seconds:
+        wanted = min(wanted, round(settings.seconds * SURVEYED_A_SECOND))
+    return max(wanted // source_count, FEWEST_SURVEYED)
+
+
+def _claim(folder: Path, survey: Survey, settings: Settings) -> None:
+    """A folder belongs to one training: carrying on with other data would mix test frames into it."""
+    data = hashlib.sha256(survey.entries.tobytes())
+    if settings.start_from:
+        data.update(model_file(settings.start_from).read_bytes())
+    choices = settings.model_dump() | {"steps": settings.step_count, "start_from": bool(settings.start_from)}
+    plan = json.dumps(
+        {"format": "affordmap training", "version": 1, **choices, "data": data.hexdigest()}, indent=1
+    )
+    if not (folder / PLAN).exists():
+        write_atomic(folder / PLAN, plan)
+    elif (folder / PLAN).read_bytes() != plan.encode():
+        raise AffordmapError(
+            f"{folder} holds a training with other frames, labels or options; choose a new folder"
+        )
+
+
+def _train_fold(
+    folder: Path, survey: Survey, fold: Fold, settings: Settings, device: torch.device, progress: Progress
+) -> FoldResult:
+    if (folder / RESULT).exists() and (folder / MODEL_FILE).exists():
+        try:
+            return FoldResult.model_validate_json((folder / RESULT).read_bytes())
+        except ValidationError as error:
+            raise AffordmapError(
+                f"{folder / RESULT} is damaged; delete it to train this fold again"
+            ) from error
+    network = _first_network(settings).to(device)
+    # On a processor, a worker would take its core from the network, and loading is a small part of a step.
+    workers = 0 if device.type == "cpu" else min(GPU_WORKERS, (os.cpu_count() or 1) - 1)
+    history = fit(network, survey, fold, settings, folder / CHECKPOINT, workers, progress)
+    save_network(folder / MODEL_FILE, network, games=json.dumps(sorted(set(survey.game_of(fold.train)))))
+    predictor = Predictor(network.eval())
+    test = evaluate(predictor, survey, fold, progress) if len(fold.test) else None
+    if test:
+        write_worst_frames(
+            folder, (survey.sources[miss.source][miss.position] for miss in test.worst), predictor
+        )
+    result = FoldResult(
+        name=fold.name,
+        train_frames=len(fold.train),
+        repeats=fold.repeats,
+        device=device.type,
+        steps=history.step,
+        cpu_seconds=history.cpu_seconds,
+        curve=history.curve,
+        test=test,
+    )
+    write_atomic(folder / RESULT, result.model_dump_json())
+    (folder / CHECKPOINT).unlink()
+    return result
+
+
+def train(
+    data: Source | Iterable[Source],
+    output: str | Path,
+    *,
+    folds: int | None = None,
+    split: str = "episode",
+    steps: int | None = None,
+    seconds: float | None = None,
+    batch: int = BATCH_SIZE,
+    architecture: str = "pixel",
+    augment: str | Iterable[str] | None = None,
+    seed: int = 0,
+    start_from: str | Path | None = None,
+    game: GameChoice = None,
+    suggested: bool = False,
+    device: str | None = None,
+    progress: Progress = lambda *_: None,
+) -> Report:
+    """Trains on recordings and VGAC folders. `output` gets a model for each fold; its own is the first's.
+
+    `Settings` describes the choices. `progress` is called with what is being done, the work done and its total.
+    """
+    settings = check_settings(
+        folds=folds,
+        split=split,
+        steps=steps,
+        seconds=seconds,
+        batch=batch,
+        architecture=architecture,
+        augment=augment,
+        seed=seed,
+        start_from=start_from,
+    )
+    output, chosen = Path(output), choose_device(device)
+    sources = open_sources(data, game, suggested)
+    if not sources:
+        raise AffordmapError("there is nothing to train on; give a recording or a VGAC folder")
+    _first_network(settings)  # a bad model to start from is refused before anything is written
+    survey = take_survey(sources, _survey_size(settings, len(sources)), progress)
+    cuts = make_folds(survey, settings)
+    with output_folder(output, PLAN, "training"):
+        _claim(output, survey, settings)
+        results = []
+        for fold in cuts:
+            results.append(_train_fold(output / fold.name, survey, fold, settings, chosen, progress))
+            if fold is cuts[0]:
+                write_atomic(output / MODEL_FILE, (output / fold.name / MODEL_FILE).read_bytes())
+        paths = [source.path for source in sources]
+        report = Report(settings=settings, sources=paths, folds=results, worst_fold=worst_of(results))
+        write_report(output, report)
+    return report
