@@ -10,7 +10,6 @@ from torch.utils.data import DataLoader
 
 from affordmap.instrument.errors import AffordmapError
 from affordmap.model.dataset import TrainingBatches
-from affordmap.model.devices import has_quick_bfloat16
 from affordmap.model.evaluation import tally
 from affordmap.model.metrics import Score
 from affordmap.model.network import Network
@@ -81,11 +80,11 @@ def fit(
     for images, labels in DataLoader(batches, None, sampler=steps, num_workers=workers):
         if began is None or saved is None:
             began, saved = time.monotonic() - history.seconds, time.monotonic()
-        network.train().bfloat16 = has_quick_bfloat16(device)
+        network.train()
         loss = network.loss(images.to(device), labels.to(device).int())
         loss.backward()
         optimiser.step(max(history.done, (history.step + 0.5) / settings.step_count))
-        network.eval().bfloat16 = False
+        network.eval()
         history.step += 1
         history.losses.append(loss.item())
         if not isfinite(history.losses[-1]):

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN
+from affordmap.model.devices import has_quick_bfloat16
 
 CHANNEL_COUNT = len(AFFORDANCES)
 
@@ -21,6 +23,11 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.register_buffer("targets", torch.tensor(CHANNELS, dtype=torch.float32), persistent=False)
         self.bfloat16 = False
+
+    def move_to(self, device: torch.device) -> Self:
+        """There it computes in bfloat16 if that is quicker. The weights stay float32."""
+        self.bfloat16 = has_quick_bfloat16(device)
+        return self.to(device)
 
     @abstractmethod
     def loss(self, images: Tensor, labels: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Muon for the hidden layers' matrices, and AdamW for the rest.
 
-Muon steps along the nearest orthogonal matrix to the momentum. PyTorch's own takes no convolutions, and works
-in bfloat16, which most processors emulate slowly.
+Muon steps along the nearest orthogonal matrix to the momentum. PyTorch's own takes no convolutions, and always
+works in bfloat16, which many processors emulate slowly.
 """
 
 from collections.abc import Mapping
@@ -42,10 +42,13 @@ class Optimiser:
         """Applies the gradients and clears them. `done` is the share of the training that is over."""
         pace = min(done / WARM_UP_SHARE, 1, (1 - done) / COOL_DOWN_SHARE)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
+        kind = torch.bfloat16 if self.network.bfloat16 else torch.float32
         for matrix, momentum in self.momenta.items():
             assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
-            direction = orthogonalise(matrix.grad.lerp(momentum, MOMENTUM).flatten(1)).reshape(matrix.shape)
+            direction = orthogonalise(matrix.grad.lerp(momentum, MOMENTUM).flatten(1).to(kind)).reshape(
+                matrix.shape
+            )
             matrix.mul_(1 - pace * MUON_RATE * MUON_DECAY).sub_(direction, alpha=pace * MUON_RATE)
         self.adam.param_groups[0]["lr"] = pace * ADAM_RATE
         self.adam.step()

@@ -72,4 +72,4 @@ class Predictor:
 
 def load_predictor(model: str | Path | None = None, device: str | None = None) -> Predictor:
     """`model` is a folder made by `train`, or a .safetensors file. None is the shipped model."""
-    return Predictor(load_network(model).to(choose_device(device)))
+    return Predictor(load_network(model).move_to(choose_device(device)))

@@ -35,6 +35,14 @@ COLOUR_WAVES = (
     *((5.1, -3.3, 1.2), (-1.9, 5.6, -3.7), (2.7, 1.6, -6.1), (4.2, 4.7, 2.9), (-4.9, 1.1, 4.4)),
 )
 WAVE_PHASES = (0, 0, 0, 1, 2, 3, 4, 5)
+COLOUR_BITS = 5
+
+
+def _colour_table() -> Tensor:
+    """The waves at each colour. Looking them up is five times as quick as working them out."""
+    levels = torch.linspace(-1, 1, 1 << COLOUR_BITS)
+    cube = torch.cartesian_prod(levels, levels, levels)
+    return (cube @ torch.tensor(COLOUR_WAVES).T + torch.tensor(WAVE_PHASES)).sin()
 
 
 def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding: int = 1) -> nn.Conv2d:
@@ -84,14 +92,13 @@ class _Refiner(nn.Module):
 
 
 class PixelSegNet(Network):
-    waves: Tensor
-    phases: Tensor
+    colours: Tensor
+    short_colours: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        waves = torch.tensor(COLOUR_WAVES).T / 128
-        self.register_buffer("waves", waves.contiguous())
-        self.register_buffer("phases", torch.tensor(WAVE_PHASES) - 128 * waves.sum(0))
+        self.register_buffer("colours", _colour_table(), persistent=False)
+        self.register_buffer("short_colours", self.colours.bfloat16(), persistent=False)
         first, second, third, fourth = WIDTHS
         self.stem = _convolution(len(COLOUR_WAVES), first, CELL, CELL, 0)
         self.encoders = nn.ModuleList(
@@ -111,8 +118,10 @@ class PixelSegNet(Network):
         return [layer.get_parameter("weight") for layer in (*layers, *linear)]
 
     def _colours(self, images: Tensor) -> Tensor:
-        angles = torch.addmm(self.phases, images.reshape(-1, 3).float(), self.waves)
-        return angles.sin_().view(*images.shape[:3], -1).permute(0, 3, 1, 2)
+        red, green, blue = (images >> 8 - COLOUR_BITS).reshape(-1, 3).int().unbind(1)
+        numbers = blue.add(green, alpha=1 << COLOUR_BITS).add_(red, alpha=1 << 2 * COLOUR_BITS)
+        table = self.short_colours if self.bfloat16 else self.colours
+        return table.index_select(0, numbers).view(*images.shape[:3], -1).permute(0, 3, 1, 2)
 
     def _encode(self, colours: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """The maps of each level, and the pooling indices between them."""
@@ -126,8 +135,8 @@ class PixelSegNet(Network):
             pools.append(indices)
         return levels, pools
 
-    def _cell_features(self, images: Tensor) -> Tensor:
-        """A row for each cell, in reading order through the batch."""
+    def _cells(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The features and logits of each cell, in reading order through the batch."""
         colours = self._colours(images)
         with self.precision():
             levels, pools = self._encode(colours)
@@ -137,7 +146,8 @@ class PixelSegNet(Network):
                 skipped = levels.pop()
                 size = list(skipped.shape[2:])
                 maps = skipped + functional.max_unpool2d(decoder(maps), pools.pop(), 2, output_size=size)
-            return self.blend(maps).permute(0, 2, 3, 1).flatten(0, 2).float()
+            features = self.blend(maps).permute(0, 2, 3, 1).flatten(0, 2)
+            return features, self.classifier(features).float()
 
     def _refine(self, images: Tensor, features: Tensor, logits: Tensor, cells: Tensor) -> Tensor:
         """(cells, 16, 9) logits."""
@@ -145,17 +155,18 @@ class PixelSegNet(Network):
         padded = functional.pad(images, (0, 0, *(REACH,) * 4))
         windows = padded.unfold(1, side, CELL).unfold(2, side, CELL).permute(0, 1, 2, 4, 5, 3)
         colours = self._colours(windows[_places(cells, images)])
-        return self.refiner(colours, features.index_select(0, cells)) + logits.index_select(0, cells)[:, None]
+        with self.precision():
+            corrections = self.refiner(colours, features.index_select(0, cells))
+        return corrections + logits.index_select(0, cells)[:, None]
 
     def forward(self, images: Tensor) -> Tensor:
         batch, height, width, _ = images.shape
         images = _whole_cells(images, 0)
-        features = self._cell_features(images)
-        logits = self.classifier(features)
-        lines = (
-            logits.sigmoid().repeat(1, CELL).view(batch, images.shape[1] // CELL, 1, -1, CELL * CHANNEL_COUNT)
+        features, logits = self._cells(images)
+        lines = torch.cat([logits.sigmoid()] * CELL, 1).view(batch * images.shape[1] // CELL, -1)
+        pixels = torch.cat([lines] * CELL, 1).view(
+            batch, images.shape[1] // CELL, CELL, -1, CELL * CHANNEL_COUNT
         )
-        pixels = lines.repeat(1, 1, CELL, 1, 1)
         doubtful = (logits.abs().amin(1) < SURE_LOGIT).nonzero()[:, 0]
         for cells in doubtful.split(REFINED_AT_ONCE) if len(doubtful) else ():
             refined = self._refine(images, features, logits, cells).sigmoid()
@@ -163,8 +174,9 @@ class PixelSegNet(Network):
         return pixels.view(*images.shape[:3], CHANNEL_COUNT)[:, :height, :width]
 
     def features(self, images: Tensor) -> Tensor:
-        levels, _ = self._encode(self._colours(_whole_cells(images, 0)))
-        return torch.cat([maps.mean((2, 3)) for maps in levels], 1)
+        with self.precision():
+            levels, _ = self._encode(self._colours(_whole_cells(images, 0)))
+        return torch.cat([maps.mean((2, 3), dtype=torch.float32) for maps in levels], 1)
 
     def _cell_counts(self, labels: Tensor) -> tuple[Tensor, Tensor]:
         """For each cell, how many pixels have each affordance, and how many are known.
@@ -183,8 +195,7 @@ class PixelSegNet(Network):
         images, labels = _whole_cells(images, 0), _whole_cells(labels, UNKNOWN)
         labels = labels.unfold(1, CELL, CELL).unfold(2, CELL, CELL).reshape(-1, CELL_PIXELS)
         present, known = self._cell_counts(labels)
-        features = self._cell_features(images)
-        logits = self.classifier(features)
+        features, logits = self._cells(images)
         chances = logits.sigmoid()
 
         errors = (present * (1 - chances) + (known - present) * chances).detach().amax(1)

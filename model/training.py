@@ -76,7 +76,7 @@ def _train_fold(
             raise AffordmapError(
                 f"{folder / RESULT} is damaged; delete it to train this fold again"
             ) from error
-    network = _first_network(settings).to(device)
+    network = _first_network(settings).move_to(device)
     # On a processor, a worker would take its core from the network, and loading is a small part of a step.
     workers = 0 if device.type == "cpu" else min(GPU_WORKERS, (os.cpu_count() or 1) - 1)
     history = fit(network, survey, fold, settings, folder / CHECKPOINT, workers, progress)
