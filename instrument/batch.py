@@ -7,6 +7,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, Protocol, TypeVar
 
 from affordmap.instrument.errors import AffordmapError
@@ -16,12 +19,24 @@ Result = TypeVar("Result")
 
 ATTEMPTS = 2
 """A worker may die by chance, so its job gets another."""
-PARENT_CHECK_SECONDS = 0.2
+PARENT_CHECK_SECONDS, HAND_OVER_SECONDS = 0.2, 0.0005
 
 
 class WorkerDied(AffordmapError):
     def __str__(self) -> str:
-        return "its worker process crashed twice, in the emulator or for lack of memory"
+        return "its worker process crashed or hung twice, in the emulator or for lack of memory"
+
+
+@contextmanager
+def stall_guard(seconds: float) -> Iterator[Callable[[], object]]:
+    """Gives a function for a job to keep calling. That much processor time after a call, the worker dies.
+
+    The system does the killing, since Python cannot interrupt a loop inside an emulator.
+    """
+    try:
+        yield partial(signal.setitimer, signal.ITIMER_VIRTUAL, seconds)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 class Worker(Protocol):
@@ -34,14 +49,13 @@ class Worker(Protocol):
 
 
 def _follow_parent(parent: int) -> None:
-    """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
+    """Ends with the parent, even if that is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(PARENT_CHECK_SECONDS)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -50,6 +64,8 @@ class LocalWorker:
 
     def __init__(self) -> None:
         self._executor = self._new_executor()
+        self._handing_over = threading.Lock()
+        resource_tracker.ensure_running()  # Started later, it would unblock Ctrl-C.
 
     @staticmethod
     def _new_executor() -> Any:
@@ -60,14 +76,22 @@ class LocalWorker:
     def run(self, work: Callable[[Any], Any], item: Any) -> Any:
         from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+        # The process inherits this from its first moment, which leaves Ctrl-C to the parent.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            return self._executor.submit(work, item).result()
+            # loky prints a traceback if it is shut down while a job is between its two queues.
+            with self._handing_over:
+                future = self._executor.submit(work, item)
+                while not (future.running() or future.done()):
+                    time.sleep(HAND_OVER_SECONDS)
+            return future.result()
         except TerminatedWorkerError:
             self._executor = self._new_executor()
             raise WorkerDied from None
 
     def stop(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        with self._handing_over:
+            self._executor.shutdown(kill_workers=True)
 
 
 def _start_workers(jobs: int | None, most: int, cluster: str | None) -> Sequence[Worker]:

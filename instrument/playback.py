@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from affordmap.instrument.batch import stall_guard
 from affordmap.instrument.console import Crop
 from affordmap.instrument.emulators import emulator_name
 from affordmap.instrument.errors import GameCrashed
@@ -15,6 +16,8 @@ from affordmap.instrument.rom import Rom
 if TYPE_CHECKING:
     from affordmap.instrument.recording.writer import EpisodeWriter
     from affordmap.instrument.tap import Tap
+
+STALL_SECONDS, SLOWEST_ROWS_PER_SECOND, FRAMES_PER_SIGN_OF_LIFE = 20, 100, 64
 
 
 def play(tap: "Tap", replay: Replay, every: int = 1) -> Iterator[int]:
@@ -40,10 +43,14 @@ def _record(rom: Rom, crop: Crop, replay: Replay, every: int, writer: "EpisodeWr
     from affordmap.instrument.tap import open_tap
 
     checked = crop == rom.console.default_crop
-    with open_tap(rom, crop) as tap:
+    rows_per_sign = every * FRAMES_PER_SIGN_OF_LIFE
+    patience = STALL_SECONDS + rows_per_sign / SLOWEST_ROWS_PER_SECOND
+    with open_tap(rom, crop) as tap, stall_guard(patience) as alive:
         for row in play(tap, replay, every):
             if row % every == 0:
                 writer.add(tap.scene(), row, replay.buttons.data[row])
+            if row % rows_per_sign == 0:
+                alive()
             if (
                 checked
                 and row in replay.checkpoints

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affordmap.instrument.console import Crop
-from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.errors import AffordmapError, GameCrashed
 from affordmap.instrument.intrinsics import memory_at
 from affordmap.instrument.nes.core import PrivateCore
 from affordmap.instrument.nes.watcher import Watcher
@@ -17,6 +17,8 @@ from affordmap.instrument.tap import Tap
 
 RAM_SIZE = 0x800
 CARTRIDGE_START, ADDRESS_END, CPU_PAGE_SHIFT = 0x6000, 0x10000, 11
+CPU_JAMMED = 12
+"""Its offset in fceumm's X6502: after a cycle count, the program counter and six registers."""
 
 
 class NesTap(Tap):
@@ -27,12 +29,18 @@ class NesTap(Tap):
         self._watcher = Watcher(self._core, self.crop)
         self._pads = self._core.array("JSReturn", np.uint32)
         self._ram = self._core.array("RAM", np.uint8, RAM_SIZE)
+        self._cpu = self._core.array("X", np.uint8, CPU_JAMMED + 1).data
         # stable-retro runs a frame as it loads a ROM, and BizHawk's movies keep in step only after one.
         self.step(watch=False)
 
     def step(self, buttons: int = 0, watch: bool = True) -> None:
         self._pads[0] = buttons
         self._watcher.run_frame(watch)
+        if self._cpu[CPU_JAMMED]:
+            raise GameCrashed(
+                f"{self.rom.path} ran an illegal opcode, which hangs a NES; "
+                "the ROM is damaged, or the game has crashed"
+            )
 
     def scene(self) -> Scene:
         return self._watcher.scene()
@@ -72,5 +80,5 @@ class NesTap(Tap):
     def close(self) -> None:
         if self._unload.alive:
             # These point into the library: a use after closing must raise, not crash.
-            del self._core, self._watcher, self._pads, self._ram
+            del self._core, self._watcher, self._pads, self._ram, self._cpu
             self._unload()

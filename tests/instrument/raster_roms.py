@@ -81,7 +81,7 @@ def _nes_change(kind, mapper, rng):
     }[kind]
 
 
-def nes_rom(folder, kinds, mapper=0, graphics_banks=4, control=0, seed=0):
+def nes_rom(folder, kinds, mapper=0, graphics_banks=4, control=0, seed=0, ending=()):
     """Without `graphics_banks` it has CHR-RAM. Its 64 sprites crowd some lines, and have all attributes."""
     rng = np.random.default_rng(seed)
     code = [0x78, *_wait(255) * 30]  # The PPU ignores the first two frames.
@@ -94,7 +94,7 @@ def nes_rom(folder, kinds, mapper=0, graphics_banks=4, control=0, seed=0):
     loop = CODE + len(code)
     for _ in range(CHANGES):
         code += _nes_change(rng.choice(kinds), mapper, rng) + _wait(rng.integers(100, 256))
-    code += [0x4C, *_word(loop)]
+    code += [*ending, 0x4C, *_word(loop)]
     bank = np.zeros(0x2000, np.uint8)
     bank[: len(code)] = code
     noise = bank[NOISE - CODE :][:256]

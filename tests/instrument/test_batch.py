@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from affordmap import AffordmapError
-from affordmap.instrument.batch import run_jobs
+from affordmap.instrument.batch import run_jobs, stall_guard
 from affordmap.instrument.recording.build import build_recording
 from tests.instrument.recording.test_store import HEADER, contents, take
 
@@ -52,6 +52,19 @@ def test_a_killed_worker_and_a_bad_job_do_not_stop_the_rest(tmp_path, cluster):
     assert (tmp_path / "killed").exists()
     assert isinstance(results[1], AffordmapError)
     assert [str(results[index]) for index in range(4)] == ["1", "3 is odd", "2", "3"]
+
+
+def spin(number):
+    with stall_guard(0.2) as alive:
+        alive()
+        while number == 0:
+            pass
+    return number
+
+
+def test_a_job_that_hangs_is_ended():
+    results = dict(run_jobs(spin, [0, 1], 1))
+    assert "hung" in str(results[0]) and results[1] == 1
 
 
 def perform_and_die_once(mark, perform, writer):

@@ -162,12 +162,16 @@ def test_game_boy_changes_in_mid_frame_are_proved(tmp_path, colour):
     assert proved_frames(gameboy_rom(tmp_path, kinds, colour), 200) == 200
 
 
-def test_an_illegal_opcode_raises_instead_of_hanging(tmp_path):
-    with (
-        open_tap(gameboy_rom(tmp_path, ending=[0xD3])) as tap,
-        pytest.raises(GameCrashed, match="illegal opcode"),
-    ):
-        run(tap, [0] * 200)
+@pytest.mark.parametrize("console", Console)
+def test_an_illegal_opcode_raises_instead_of_hanging(tmp_path, console):
+    nes = console is Console.NES
+    rom = nes_rom(tmp_path, ["scroll"], ending=[0x02]) if nes else gameboy_rom(tmp_path, ending=[0xD3])
+    with open_tap(rom) as tap:
+        state = tap.save()
+        with pytest.raises(GameCrashed, match="illegal opcode"):
+            run(tap, [0] * 200)
+        tap.load(state)
+        tap.step()
 
 
 def test_an_unsupported_mapper_is_named(tmp_path):
