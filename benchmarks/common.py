@@ -1,6 +1,8 @@
 """What the benchmarks share. Each module has a `measure()` that yields Rows, and can be run by itself."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 
 from affordmap.games.game import SHIPPED
 from affordmap.instrument.console import Buttons
-from affordmap.instrument.replays import Replay, parse_inputs
+from affordmap.instrument.replays import Replay, parse_inputs, replay_suffix, write_replay
 from affordmap.instrument.rom import Rom, load_rom
 
 DEMO_ROMS = (SHIPPED / "demo-nes" / "demo.nes", SHIPPED / "demo-gbc" / "demo.gbc")
@@ -25,6 +27,13 @@ OTHER_ROMS = {
     "slime.gbc": "w420 START w120 A w120 START w120",
 }
 HOLD_FRAMES = 12
+# A process inherits its parent's peak memory, so a small one starts the command.
+TIMER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Row(NamedTuple):
@@ -57,6 +66,25 @@ def random_replay(rom: Rom, start: str, frames: int, seed: int = 0) -> Replay:
     return Replay(Path(f"random-{seed}"), rom.console, buttons, np.zeros(frames, np.uint8))
 
 
+def random_replay_file(rom: Rom, start: str, frames: int, folder: Path, seed: int = 0) -> Path:
+    path = folder / f"{frames}-{seed}{replay_suffix(rom.console)}"
+    write_replay(path, random_replay(rom, start, frames, seed), rom)
+    return path
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak of the largest process, workers included."""
+
+
+def run_python(*arguments: object) -> Cost:
+    """The wall time and memory of a new Python process."""
+    output = subprocess.check_output([sys.executable, "-c", TIMER, sys.executable, *map(str, arguments)])
+    seconds, peak = map(float, output.split())
+    return Cost(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+
+
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     """The least processor time of some runs, which leaves out compiling and suffers least from other load."""
     times = []
@@ -68,7 +96,7 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.{4 if value >= 99 else 3}g}"
 
 
 def print_rows(rows: Iterable[Row]) -> None:

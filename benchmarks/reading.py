@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 
 import affordmap
-from affordmap.instrument.replays import replay_suffix, write_replay
 from affordmap.instrument.rom import Rom
 from affordmap.labeler.frames import Frames
 from affordmap.labeler.images import encode_png
 from affordmap.labeler.masks import unpack_labels
-from benchmarks.common import Row, benchmark_roms, cpu_seconds, print_rows, random_replay
+from benchmarks.common import Row, benchmark_roms, cpu_seconds, print_rows, random_replay_file
 
 FRAMES, RANDOM_READS, PNG_PAIRS = 6000, 1000, 100
 
@@ -35,9 +34,7 @@ def _png_speed(frames: Frames) -> float:
 
 
 def _rows(rom: Rom, start: str, folder: Path) -> Iterator[Row]:
-    replay = folder / f"play{replay_suffix(rom.console)}"
-    write_replay(replay, random_replay(rom, start, FRAMES), rom)
-    affordmap.record(rom.path, replay, folder / "run")
+    affordmap.record(rom.path, random_replay_file(rom, start, FRAMES, folder), folder / "run")
     frames = affordmap.open(folder / "run")
     shuffled = frames.select(np.random.default_rng(0).permutation(FRAMES)[:RANDOM_READS])
     png = _png_speed(frames.spread(PNG_PAIRS))

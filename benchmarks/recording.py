@@ -12,9 +12,9 @@ from affordmap.instrument.console import Buttons, Console
 from affordmap.instrument.gameboy.tap import start_pyboy
 from affordmap.instrument.playback import replay_take
 from affordmap.instrument.recording.build import perform
-from affordmap.instrument.replays import Replay, replay_suffix, write_replay
+from affordmap.instrument.replays import Replay
 from affordmap.instrument.rom import Rom
-from benchmarks.common import Row, benchmark_roms, cpu_seconds, print_rows, random_replay
+from benchmarks.common import Row, benchmark_roms, cpu_seconds, print_rows, random_replay, random_replay_file
 
 FRAMES = 4000
 PARALLEL_FRAMES, PARALLEL_REPLAYS = 15_000, 4
@@ -25,7 +25,8 @@ def step_stable_retro(rom: Rom, replay: Replay) -> None:
     import stable_retro
 
     masks = [
-        np.array([name and held & Buttons[name] or 0 for name in RETRO_BUTTONS], bool) for held in range(256)
+        np.array([(name and held & Buttons[name]) or 0 for name in RETRO_BUTTONS], bool)
+        for held in range(256)
     ]
     emulator = stable_retro.RetroEmulator(str(rom.path))
     held = None
@@ -66,8 +67,7 @@ def _one_core(rom: Rom, replay: Replay, folder: Path) -> Iterator[Row]:
 
 def _two_workers(rom: Rom, start: str, folder: Path) -> Row:
     for seed in range(PARALLEL_REPLAYS):
-        path = folder / "replays" / f"{seed}{replay_suffix(rom.console)}"
-        write_replay(path, random_replay(rom, start, PARALLEL_FRAMES, seed), rom)
+        random_replay_file(rom, start, PARALLEL_FRAMES, folder / "replays", seed)
     speeds = []
     for jobs in (2, 1):
         started = time.perf_counter()
