@@ -101,12 +101,12 @@ def _is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     return sorted(
         (
             path
             for path in folder.rglob("*")
-            if path.suffix.lower() in IMAGE_SUFFIXES + VIDEO_SUFFIXES
+            if path.suffix.lower() in suffixes
             and not any(part.startswith(".") for part in path.relative_to(folder).parts)
             and path.is_file()
         ),
@@ -118,7 +118,7 @@ def find_captures(paths: Iterable[Path], failures: list[str]) -> list[Capture]:
     """Folders are searched to any depth. Each file that cannot be read gets a line in `failures`."""
     files: dict[Path, None] = {}
     for path in paths:
-        found = _files_in(path) if path.is_dir() else [path]
+        found = files_in(path, IMAGE_SUFFIXES + VIDEO_SUFFIXES) if path.is_dir() else [path]
         if not found:
             failures.append(f"{path} holds no images or videos; give a folder that does")
         files |= dict.fromkeys(file.parent.resolve() / file.name for file in found)

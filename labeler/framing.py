@@ -108,6 +108,8 @@ class Framing:
     columns: Lattice
     size: tuple[int, int]
     """The capture's height and width."""
+    crop: Crop | None = None
+    """Where the picture lies, if it has this crop's size."""
 
     @property
     def box(self) -> Box:
@@ -148,6 +150,8 @@ class Framing:
         top, spare = (height - self.rows.count) // 2, width - self.columns.count
         # An emulator that drops only 8 columns drops the left ones, which many games blank.
         left = spare if spare == 8 else spare // 2
+        if self.crop and self.console.frame_shape(self.crop) == (self.rows.count, self.columns.count):
+            top, _, left, _ = self.crop
         return np.s_[top : top + self.rows.count, left : left + self.columns.count]
 
     def _kept(self, crop: Crop | None) -> tuple[slice, slice]:
@@ -247,14 +251,21 @@ def _content(greys: Sequence[Lines]) -> slice:
 
 
 def find_framing(
-    samples: Sequence[RGB], console: Console | None = None, box: Box | None = None, lines: int | None = None
+    samples: Sequence[RGB],
+    console: Console | None = None,
+    box: Box | None = None,
+    lines: int | None = None,
+    crop: Crop | None = None,
 ) -> Framing:
-    """From some frames of one capture. `box` says where the picture is, and `lines` how many it has."""
+    """From some frames of one capture. `box` says where the picture is, and `lines` how many it has.
+
+    A capture may also have the game's own `crop`.
+    """
     size = height, width = samples[0].shape[:2]
     shapes = [
         (kind, shape)
         for kind in ([console] if console else SHAPES)
-        for shape in SHAPES[kind]
+        for shape in dict.fromkeys([*SHAPES[kind], kind.frame_shape(crop if console else None)])
         if lines in (None, shape[0])
     ]
     if not shapes:
@@ -268,7 +279,7 @@ def find_framing(
         )
     for kind, shape in shapes:
         if shape == (box_height, box_width):
-            return Framing(kind, Lattice(y, 1, box_height), Lattice(x, 1, box_width), size)
+            return Framing(kind, Lattice(y, 1, box_height), Lattice(x, 1, box_width), size, crop)
 
     greys = [sample @ LUMA for sample in samples]
     turned = [grey.T for grey in greys]
@@ -285,7 +296,7 @@ def find_framing(
         return axes[axis].best(count)
 
     choices = [
-        (misfit + other + 0.012 * rank, Framing(kind, rows, columns, size))
+        (misfit + other + 0.012 * rank, Framing(kind, rows, columns, size, crop))
         for rank, (kind, shape) in enumerate(shapes)
         for (misfit, rows), (other, columns) in product(options(0, shape[0]), options(1, shape[1]))
         if box or PIXEL_ASPECTS[0] <= columns.pitch / rows.pitch <= PIXEL_ASPECTS[1]

@@ -57,6 +57,12 @@ def _block_neighbours(tiles: Placements) -> NDArray[np.void]:
     return np.concatenate(pairs)
 
 
+def neighbours_in(placements: Placements) -> NDArray[np.void]:
+    sprite = placements["layer"] == Layer.SPRITE
+    blocks = _block_neighbours(placements[~sprite & (placements["block"] > 0)])
+    return np.concatenate([part_neighbours(placements[sprite]), blocks])
+
+
 def _count_layout(scene: Scene, layout: NDArray[np.void]) -> None:
     placements, (height, width) = scene.placements, scene.shape
     tiles = placements[placements["layer"] <= Layer.WINDOW]
@@ -82,8 +88,7 @@ def pack_of_scenes(scenes: Iterable[Scene]) -> Pack:
         drawn = _drawn(scene.placements[scene.placements["confidence"] > 0])
         _count_layout(scene, layout)
         placements.append(drawn)
-        pairs.append(part_neighbours(drawn[drawn["layer"] == Layer.SPRITE]))
-        pairs.append(_block_neighbours(drawn[(drawn["layer"] != Layer.SPRITE) & (drawn["block"] > 0)]))
+        pairs.append(neighbours_in(drawn))
     seen = np.concatenate(placements, dtype=PLACEMENT)
     first, groups = distinct(look_keys(seen))
     looks = looks_of(seen[first], Origin.RECORDED, np.bincount(groups))

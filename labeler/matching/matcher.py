@@ -77,7 +77,7 @@ class Matcher:
         self.tiles = TileIndex(pack, partial(look_labels, labeller))
         self.sprites = SpriteIndex(pack, self.tiles.colour_words, partial(look_labels, labeller))
         self.calibration = Calibration.none(self.tiles.colours)
-        self._is_this_game = True
+        self.is_this_game = True
 
         layout, origins = pack.layout[0], pack.looks["origin"]
         splits = np.minimum(layout["splits"][: shape[0]] / max(0.02 * layout["frames"], 1), 1)
@@ -102,7 +102,7 @@ class Matcher:
         """Learns a capture's palette from some of its pictures."""
         pictures = [self._read(sample, None) for sample in samples]
         detailed = [picture for picture in pictures if len(picture.cells.visible) > 8]
-        self._is_this_game = not detailed or any(picture.recognised for picture in detailed)
+        self.is_this_game = not detailed or any(picture.recognised for picture in detailed)
         self.calibration = Calibration.none(self.tiles.colours)
         if sightings := [picture.seen for picture in pictures if picture.recognised]:
             seen = Sightings(*map(np.concatenate, zip(*sightings, strict=True)))
@@ -139,7 +139,7 @@ class Matcher:
         if self._growing:
             recognised = known > 0 or len(self.tiles.signatures) == 0
         else:
-            recognised = known >= RECOGNISED_SHARE * detailed and (known > 0 or self._is_this_game)
+            recognised = known >= RECOGNISED_SHARE * detailed and (known > 0 or self.is_this_game)
         blank = len(colours) == 1 if clean else np.ptp(grey) < NOISY_CONTRAST / 2
         return _Picture(words, visible, colours, clean, margin, rows, cells, seen, bool(recognised), blank)
 

@@ -17,6 +17,7 @@ from affordmap.instrument.files import MEGABYTE, read_limited, read_member, writ
 from affordmap.instrument.patterns import name_patterns
 from affordmap.instrument.scene import FLIP_X, FLIP_Y, PLACEMENT, Layer, Placements
 from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.labels_csv import labels_lock
 from affordmap.labeler.matching.bits import Words, distinct, hash_of
 from affordmap.labeler.regions import NO_REGION
 from affordmap.labeler.schema import Labels
@@ -61,10 +62,10 @@ class Pack:
         name_patterns(placements)
         return placements
 
-    def counts(self) -> dict[str, int]:
-        """How many distinct 8×8 patterns it has."""
+    def counts(self) -> tuple[int, int]:
+        """How many distinct 8×8 patterns it has, of tiles and of sprites."""
         patterns, sprite = self.placements()["pattern"], self.looks["layer"] == Layer.SPRITE
-        return {"tiles": len(np.unique(patterns[~sprite])), "sprites": len(np.unique(patterns[sprite]))}
+        return len(np.unique(patterns[~sprite])), len(np.unique(patterns[sprite]))
 
 
 def looks_of(placements: Placements, origin: Origin, counts: NDArray[Any] | int = 1) -> NDArray[np.void]:
@@ -107,13 +108,17 @@ def summed_neighbours(rows: NDArray[np.void]) -> NDArray[np.void]:
     return summed(rows, hash_of(rows["first"], rows["second"], rows["dx"], rows["dy"]))
 
 
+def _places(looks: NDArray[np.void]) -> Words:
+    return hash_of(look_keys(looks), looks["x"], looks["y"])
+
+
 def merge(packs: Iterable[Pack]) -> Pack:
     packs = [Pack(), *packs]
     looks, layout = np.concatenate([pack.looks for pack in packs]), np.zeros(1, LAYOUT)
     for name in LAYOUT.names or ():
         layout[name] = sum(pack.layout[name] for pack in packs)
     neighbours = summed_neighbours(np.concatenate([pack.neighbours for pack in packs]))
-    return Pack(summed(looks, hash_of(look_keys(looks), looks["x"], looks["y"])), neighbours, layout)
+    return Pack(summed(looks, _places(looks)), neighbours, layout)
 
 
 def encode_pack(pack: Pack) -> bytes:
@@ -155,13 +160,12 @@ def read_pack(game: Game) -> Pack:
 
 
 def add_to_pack(game: Game, addition: Pack) -> Pack:
-    """Saves the game's pack with this added. Other writers wait their turn."""
-    from filelock import FileLock
-
-    if game.shipped:
-        raise AffordmapError(f"{game.name} ships with affordmap; copy {game.folder} and edit the copy")
-    with FileLock(game.folder / ".graphics.lock"):
-        pack = merge([read_pack(game), addition])
+    """Saves the game's pack with this added, if any of its art is new. Other writers wait their turn."""
+    with labels_lock(game):
+        pack = read_pack(game)
+        if np.isin(_places(addition.looks), _places(pack.looks)).all():
+            return pack
+        pack = merge([pack, addition])
         if max(pack.looks.nbytes, pack.neighbours.nbytes) >= PACK_LIMIT:
             raise AffordmapError(
                 f"the pack would pass its limit of {PACK_LIMIT // MEGABYTE} MB; add less art"

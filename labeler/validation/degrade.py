@@ -1,7 +1,8 @@
 """What happens to a game's pictures on their way to a capture. Validation does it on purpose."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import av
 import cv2
@@ -10,8 +11,7 @@ from PIL import Image
 
 from affordmap.labeler.images import RGB
 from affordmap.labeler.matching.colours import TO_RGB, TO_YCC, picture_words
-
-Degrade = Callable[[Sequence[RGB]], list[RGB]]
+from affordmap.labeler.matching.pack import Pack
 
 HUE_TURN, SATURATION, GAMMA, COLOUR_SCATTER = 0.25, 0.8, 0.85, 10
 GREEN_SHADES = np.float32([[15, 56, 15], [48, 98, 48], [139, 172, 15], [202, 220, 159]])
@@ -30,40 +30,43 @@ def _recoloured(colours: RGB, grey: bool) -> RGB:
     return (255 * (turned.clip(0, 255) / 255) ** GAMMA + scatter).clip(0, 255).astype(np.uint8)
 
 
-def other_palette(pictures: Sequence[RGB]) -> list[RGB]:
-    grey = all(np.ptp(picture[::3, ::3], axis=2).max() == 0 for picture in pictures)
-    changed = []
-    for picture in pictures:
-        _, first, numbers = np.unique(picture_words(picture), return_index=True, return_inverse=True)
-        changed.append(_recoloured(picture.reshape(-1, 3)[first], grey)[numbers].reshape(picture.shape))
-    return changed
+def is_grey(pack: Pack) -> bool:
+    return not np.ptp(pack.looks["colours"].copy().view(np.uint8).reshape(-1, 4)[:, :3], axis=1).any()
 
 
-def stretched(pictures: Sequence[RGB]) -> list[RGB]:
+def other_palette(picture: RGB, grey: bool = False) -> RGB:
+    _, first, numbers = np.unique(picture_words(picture), return_index=True, return_inverse=True)
+    return _recoloured(picture.reshape(-1, 3)[first], grey)[numbers].reshape(picture.shape)
+
+
+def stretched(picture: RGB) -> RGB:
     """Smoothly scaled to 640×480, between black bars."""
-    return [np.pad(cv2.resize(picture, (640, 480)), ((0, 0), (107, 107), (0, 0))) for picture in pictures]
+    return np.pad(cv2.resize(picture, (640, 480)), ((0, 0), (107, 107), (0, 0)))
 
 
-def jpeg(pictures: Sequence[RGB]) -> list[RGB]:
+def jpeg(picture: RGB) -> RGB:
     """Doubled, as emulators save their window, and then compressed."""
-    files = [io.BytesIO() for _ in pictures]
-    for picture, file in zip(pictures, files, strict=True):
-        Image.fromarray(picture.repeat(2, 0).repeat(2, 1)).save(file, "JPEG", quality=JPEG_QUALITY)
-    return [np.array(Image.open(file)) for file in files]
+    file = io.BytesIO()
+    Image.fromarray(picture.repeat(2, 0).repeat(2, 1)).save(file, "JPEG", quality=JPEG_QUALITY)
+    return np.array(Image.open(file))
 
 
-def h264(pictures: Sequence[RGB], every: int = 1) -> list[RGB]:
-    """Scaled bilinearly and encoded as one video at 60 frames a second, of which each `every`th is kept."""
-    file, (height, width) = io.BytesIO(), np.multiply(pictures[0].shape[:2], VIDEO_SCALE).tolist()
+def encode_h264(pictures: Iterable[RGB]) -> bytes:
+    """Scaled bilinearly, as an MP4 file at 60 frames a second."""
+    file = io.BytesIO()
     with av.open(file, "w", format="mp4") as video:
-        stream = video.add_stream(
-            "libx264", 60, {"crf": str(CRF), "threads": "1"}, width=width, height=height
-        )
-        for picture in pictures:
-            video.mux(
-                stream.encode(av.VideoFrame.from_ndarray(cv2.resize(picture, (width, height)), "rgb24"))
-            )
+        stream = video.add_stream("libx264", 60, {"crf": str(CRF), "threads": "1"})
+        for number, picture in enumerate(pictures):
+            large = cv2.resize(picture, [side * VIDEO_SCALE // 2 * 2 for side in picture.shape[1::-1]])
+            if not number:
+                stream.height, stream.width = large.shape[:2]
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(large, np.uint8), "rgb24")))
         video.mux(stream.encode())
-    with av.open(io.BytesIO(file.getvalue()), "r") as video:
-        kept = (frame for number, frame in enumerate(video.decode(video=0)) if number % every == every - 1)
-        return [np.asarray(frame.to_ndarray(format="rgb24"), np.uint8) for frame in kept]
+    return file.getvalue()
+
+
+def h264(pictures: Iterable[RGB], every: int = 1) -> Iterator[RGB]:
+    """The last of each `every` pictures, after all have been through one video."""
+    with av.open(io.BytesIO(encode_h264(pictures)), "r") as video:
+        for frame in islice(video.decode(video=0), every - 1, None, every):
+            yield np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)

@@ -1,0 +1,72 @@
+"""`affordmap validate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affordmap.cli.common import (
+    GameOption,
+    JobsOption,
+    JsonOption,
+    RunArgument,
+    SuggestedOption,
+    output_option,
+    print_json,
+    progress_bar,
+)
+
+
+def validate(
+    run: RunArgument,
+    output: Annotated[
+        Path | None, output_option("FOLDER", "For the HTML and JSON reports. [default: ./RUN-validation]")
+    ] = None,
+    graphics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RUN|GAME",
+            help="Take the art from this recording or pack. [default: frames that are not scored]",
+        ),
+    ] = None,
+    frames: Annotated[int, typer.Option(metavar="N", min=1, help="How many frames to score.")] = 60,
+    conditions: Annotated[
+        str, typer.Option(metavar="LIST", help="The kinds of capture to try.")
+    ] = "clean,palette,scaled,jpeg,h264",
+    baseline: Annotated[bool, typer.Option(help="Also run the VGAC paper's plain method.")] = True,
+    game: GameOption = None,
+    suggested: SuggestedOption = False,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the matcher against the exact labels of a recording."""
+    from affordmap.labeler.validation import validate as validation
+    from affordmap.labeler.validation.report import HTML_FILE, figure, summary_rows
+
+    output = output or Path(f"{run.resolve().name}-validation")
+    with progress_bar("Validating") as progress:
+        report = validation.validate(
+            run,
+            output,
+            graphics=graphics,
+            game=game,
+            suggested=suggested,
+            frames=frames,
+            conditions=conditions.lower().replace(",", " ").split(),
+            baseline=baseline,
+            jobs=jobs,
+            progress=progress,
+        )
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+        return
+    header, *rows = summary_rows(report)
+    rows[:0] = zip(*(name.rpartition(" ")[::2] for name in header), strict=True)  # type: ignore[arg-type]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+    score = next(iter(report.conditions.values())).matcher
+    typer.echo(
+        f"\n{score.frames:,} frames. Right is among the {figure(score.in_pack)} of labelled pixels "
+        f"whose graphic is in the pack.\nReport: {output / HTML_FILE}"
+    )
