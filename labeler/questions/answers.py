@@ -30,6 +30,8 @@ SIDES = ("top", "bottom", "left", "right")
 class Item(BaseModel):
     check: str
     variants: list[list[Part]]
+    kept: list[Key] = []
+    """Pieces that an earlier answer is about. They are faint on the sheets, and keep their labels."""
 
 
 class Index(BaseModel):
@@ -95,7 +97,7 @@ def _keys(row: Row, index: Index) -> list[Key]:
         variants = dict(zip(ascii_lowercase, item.variants, strict=False))
         for letter in _spans(letters, row, list(variants), "letter of that thing") if letters else variants:
             try:
-                keys += on_sides(variants[letter], sides)
+                keys += [key for key in on_sides(variants[letter], sides) if key not in item.kept]
             except AffordmapError as error:
                 raise row.error(str(error)) from error
     return keys

@@ -101,11 +101,13 @@ def open_questions(things: Things, tally: Tally) -> list[Question]:
     unsure = variants[unknown & (guesses == UNKNOWN)]
     by_pieces[unsure[by_pieces[unsure] == MIXED]] = UNKNOWN
     suggested = _merge(tally.suggestions.astype(np.int64), variants, count)
+    unsuggested = variants[unknown & (tally.suggestions == UNKNOWN)]
+    suggested[unsuggested[suggested[unsuggested] == MIXED]] = UNKNOWN
     world = np.where(tally.by_region, UNKNOWN, tally.labels).astype(np.int64)
     by_family = _merge(world, things.family[variants], count)[things.family]
 
     def topic(family: int, suggestion: int, implied: int, relatives: int) -> tuple[Hashable, int, str]:
-        if suggestion < UNKNOWN:
+        if suggestion != UNKNOWN:
             return family, suggestion, "suggested"
         if implied != UNKNOWN:
             return None, implied, "pieces"

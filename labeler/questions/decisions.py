@@ -1,6 +1,7 @@
 """A decision as a change that can be taken back, and the game folder's log of decisions."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from affordmap.games.game import Game, Region, edit_game
@@ -12,7 +13,7 @@ DECISIONS = "decisions.csv"
 COLUMNS = ("decision", "known", "sprites_known")
 
 
-@dataclass
+@dataclass(eq=False)
 class Change:
     """Each entry and region that it touched, before and after. None is for one that is not there."""
 
@@ -27,14 +28,21 @@ class Change:
             {name: (after, before) for name, (before, after) in self.regions.items()},
         )
 
-    def apply_to_entries(self, dictionary: Dictionary) -> None:
+    def applied_to(self, original: Dictionary) -> Dictionary:
         """An entry that someone has edited since is left as they made it."""
+        dictionary = Dictionary(original)
         for key, (before, after) in self.entries.items():
             if _meaning(dictionary.get(key)) == _meaning(before):
                 if after:
                     dictionary[key] = after
                 else:
                     dictionary.pop(key, None)
+        return dictionary
+
+    def left_no_trace_in(self, dictionary: Dictionary) -> bool:
+        written = {key: after for key, (_, after) in self.entries.items() if after}
+        expected = written or dict.fromkeys(self.entries)
+        return all(_meaning(dictionary.get(key)) != _meaning(after) for key, after in expected.items())
 
     def apply_to_regions(self, game: Game) -> Game:
         def change(document: Any) -> None:
@@ -61,6 +69,16 @@ def _meaning(entry: Entry | None) -> object:
         entry.name,
         {c: v for c, v in entry.other_cells.items() if v},
     )
+
+
+def overwritten(changes: list[Change], saved: Dictionary) -> list[Change]:
+    """The latest changes to entries, as far back as `saved` lacks them all. The newest is first."""
+    to_entries = (change for change in reversed(changes) if change.entries)
+    return list(takewhile(lambda change: change.left_no_trace_in(saved), to_entries))
+
+
+def same_meaning(first: Dictionary, second: Dictionary) -> bool:
+    return all(_meaning(first.get(key)) == _meaning(second.get(key)) for key in first.keys() | second.keys())
 
 
 def entry_changes(before: Dictionary, after: Dictionary) -> dict[Key, tuple[Entry | None, Entry | None]]:

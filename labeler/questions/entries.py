@@ -107,3 +107,24 @@ def _drop_repeats(dictionary: Dictionary, answers: Iterable[Key]) -> None:
             entry, general = dictionary[key], dictionary.get(key._replace(palette=None))
             if general and _is_spare(entry) and replace(entry, key=general.key) == general:
                 del dictionary[key]
+
+
+def remove_answer(dictionary: Dictionary, keys: Collection[Key], seen: Iterable[Key]) -> None:
+    """Makes these pieces unknown and unsuggested. Others in `seen` that shared an entry get their own."""
+    patterns = {key[:2] for key in keys}
+    others = (key for key in seen if key[:2] in patterns and key not in keys)
+    labelled_by = {key: dictionary.look_up(key, suggested=True) for key in others}
+    for key in keys:
+        for wider in key.widenings():
+            if wider.region == key.region:
+                dictionary.pop(wider, None)
+    covering = {wider for key in keys for wider in key.widenings()}
+    for key, entry in labelled_by.items():
+        if entry and entry.key not in dictionary and key not in covering:
+            dictionary[key] = replace(entry, key=key)
+
+
+def has_own_answer(dictionary: Dictionary, key: Key) -> bool:
+    """A tile that is labelled only by its pattern has none: in this block it may mean something else."""
+    entry = dictionary.look_up(key)
+    return entry is not None and entry.key.block == key.block

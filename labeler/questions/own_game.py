@@ -15,7 +15,7 @@ from affordmap.labeler.frames import open_frames
 NOT_COPIED = (ADAPTER, ".*", "replays", "*.nes", "*.gb", "*.gbc")
 
 
-def _outside_the_package(folder: Path) -> Path:
+def outside_the_package(folder: Path) -> Path:
     if folder.resolve().is_relative_to(SHIPPED):
         raise AffordmapError(
             f"{folder} is among the games that ship with affordmap; run this in a folder of your own"
@@ -24,7 +24,7 @@ def _outside_the_package(folder: Path) -> Path:
 
 
 def _copy(game: Game) -> Game:
-    folder = _outside_the_package(OWN_GAMES / game.name)
+    folder = outside_the_package(OWN_GAMES / game.name)
     if (folder / ADAPTER).exists():
         raise AffordmapError(f"{game.name} ships with affordmap, and {folder} exists; give --game {folder}")
     if (folder / LABELS).exists() and not filecmp.cmp(folder / LABELS, game.labels_path, shallow=False):
@@ -45,7 +45,7 @@ def _create(folder: Path, manifest: Manifest) -> Game:
     console, rom = manifest.console, manifest.rom
     crop = manifest.crop if console and manifest.crop != console.default_crop else None
     adapter = Adapter(console=console, roms=(rom.sha1,) if rom else (), crop=crop)
-    return create_game(_outside_the_package(folder), adapter)
+    return create_game(outside_the_package(folder), adapter)
 
 
 def _free_folder(manifest: Manifest, run: Path) -> Path:
@@ -58,21 +58,30 @@ def _free_folder(manifest: Manifest, run: Path) -> Path:
     return folder
 
 
-def own_game(run: Path, choice: str | None) -> tuple[Game, str]:
-    """The game to label, and a line for the user if its folder is new."""
+def own_copy(game: Game) -> tuple[Game, str]:
+    """The game itself, or a copy if it is a shipped one, with a line for the user."""
+    if not game.shipped:
+        return game, ""
+    return _copy(game), f"Copied the shipped game to {OWN_GAMES / game.name}. Your labels go there."
+
+
+def found_or_new_game(run: Path, choice: str | None) -> tuple[Game, str]:
+    """The recording's game, and a line for the user if its folder is new."""
     if not is_recording(run):
         raise AffordmapError(f"{run} is not a recording; make one with affordmap record or affordmap match")
     manifest, folder = read_manifest(run), None
     if choice is not None and not game_folder(choice):
         folder = OWN_GAMES / choice if Path(choice).name == choice else Path(choice)
-    game = None if folder else open_frames(run, choice).game
-    if game and not game.shipped:
+    if game := None if folder else open_frames(run, choice).game:
         return game, ""
-    if game:
-        game = _copy(game)
-        return game, f"Copied the shipped game to {OWN_GAMES / game.name}. Your labels go there."
     folder = folder or _free_folder(manifest, run)
     game = _create(folder, manifest)
     found = manifest.rom and open_frames(run).game == game
     hint = "Commands run from here find it." if found else f"Give other commands --game {folder}."
     return game, f"Started the game folder {folder}. {hint}"
+
+
+def own_game(run: Path, choice: str | None) -> tuple[Game, str]:
+    """The recording's game in a folder that may be written to, and a line for the user if that is new."""
+    game, news = found_or_new_game(run, choice)
+    return own_copy(game) if game.shipped else (game, news)

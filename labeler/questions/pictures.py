@@ -10,7 +10,7 @@ from affordmap.instrument.painter import paint
 from affordmap.instrument.patterns import BLOCK_SIZE, SIZE
 from affordmap.instrument.scene import BEHIND, NO_OWNER, UNCLIPPED, Layer, Placements, Scene
 from affordmap.labeler.dictionary import Key, Kind
-from affordmap.labeler.questions.screens import Box
+from affordmap.labeler.questions.screens import Box, contrast
 from affordmap.labeler.questions.survey import Numbers, Sample
 from affordmap.labeler.questions.tally import Tally
 from affordmap.labeler.questions.things import Things
@@ -63,11 +63,6 @@ def on_sides(parts: list[Part], sides: list[str]) -> list[Key]:
             "one 8×8 graphic is both in and out of that part; choose a part that has all of it"
         )
     return keys
-
-
-def _contrast(parts: Placements) -> float:
-    """It is 0 in the black of a fade."""
-    return float(np.ascontiguousarray(parts["colours"]).view(np.uint8).std())
 
 
 class Portraits:
@@ -136,7 +131,7 @@ class Portraits:
             shown *= 1 if pose == self.things.wholes[variant] else 0.1
         height, width = sample.scene.shape
         margin = min(parts["x"].min(), width - parts["x"].max(), parts["y"].min(), height - parts["y"].max())
-        return shown * (1 + min(_contrast(parts), ENOUGH_CONTRAST)) * (1 + min(max(int(margin), 0), 32) / 128)
+        return shown * (1 + min(contrast(parts), ENOUGH_CONTRAST)) * (1 + min(max(int(margin), 0), 32) / 128)
 
     def _instance(self, variant: int, number: int) -> Numbers:
         """The placements of the variant's best instance in a sample."""

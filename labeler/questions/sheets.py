@@ -11,15 +11,17 @@ from PIL import Image, ImageDraw, ImageFont
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import output_folder, write_atomic
 from affordmap.instrument.painter import paint
+from affordmap.labeler.dictionary import Key
 from affordmap.labeler.images import write_image
 from affordmap.labeler.overlay import LEGEND_BACKGROUND, LEGEND_TEXT
 from affordmap.labeler.questions.answers import ANSWERS, COLUMNS, INDEX, Index, Item, has_answers
 from affordmap.labeler.questions.asking import MIXED, Question
+from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.guessing import Predict, best_guess
 from affordmap.labeler.questions.pictures import Portraits, Sighting
 from affordmap.labeler.questions.screens import Screen
-from affordmap.labeler.questions.workbench import Workbench, describe
-from affordmap.labeler.schema import UNKNOWN
+from affordmap.labeler.questions.workbench import Workbench
+from affordmap.labeler.schema import UNKNOWN, describe
 from affordmap.labeler.tables import format_table
 
 SHEET_WIDTH, SHEET_HEIGHT, GAP = 1560, 1400, 10
@@ -30,7 +32,7 @@ CARD, MUTED, HIGHLIGHT, CHECKS = (
     (40, 44, 54),
     (160, 166, 180),
     (255, 0, 200),
-    ((104, 108, 120), (124, 128, 140)),
+    ((71, 112, 138), (82, 125, 152)),
 )
 
 
@@ -100,10 +102,11 @@ def _card(number: str, title: str, body: Image.Image) -> Image.Image:
 
 
 def _question_card(
-    bench: Workbench, portraits: Portraits, question: Question, number: str, title: str
+    bench: Workbench, portraits: Portraits, question: Question, kept: list[Key], number: str, title: str
 ) -> Image.Image:
     variants = question.variants
     own = [piece for variant in variants for piece in bench.things.pieces[variant]]
+    own = [piece for piece in own if bench.survey.keys[piece] not in kept]
     side = 96 if len(variants) <= 2 else 64 if len(variants) <= 8 else 48
     pictures = [_variant(portraits[v].picture(own), ascii_lowercase[n], side) for n, v in enumerate(variants)]
     width = VARIANTS_WIDTH if len(variants) > 8 else VARIANTS_WIDTH // 2 + GAP
@@ -150,13 +153,15 @@ def write_sheets(
     for number, question in enumerate(questions, 1):
         variants = [portraits.parts(variant) for variant in question.variants]
         check = "q" + hashlib.sha1(repr(variants).encode()).hexdigest()[:6]
-        items[number] = Item(check=check, variants=variants)
+        keys = (key for parts in variants for key, _, _ in parts if question.reason != "labelled")
+        kept = [key for key in keys if has_own_answer(bench.dictionary, key)]
+        items[number] = Item(check=check, variants=variants, kept=kept)
         label, _ = best_guess(question, portraits, predict)
         guess = "" if label == UNKNOWN else "pieces" if label == MIXED else describe(label)
         share = f"{question.share:.4%}"
         rows.append({"number": number, "kind": question.kind, "share": share, "guess": guess, "check": check})
         title = f"{question.kind}  {question.share:.3%}" + (f"  {guess}?" if guess else "")
-        cards.append(_question_card(bench, portraits, question, str(number), title))
+        cards.append(_question_card(bench, portraits, question, kept, str(number), title))
 
     with output_folder(folder, INDEX, "set of contact sheets"):
         if has_answers(folder / ANSWERS):

@@ -3,8 +3,9 @@
 A *piece* is a pattern with its kind, block and palette: the narrowest thing that a dictionary can name.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numba
 import numpy as np
@@ -71,8 +72,10 @@ class Sample:
 
 
 class Survey:
-    def __init__(self, recording: Recording, dictionary: Dictionary, even: int, rare: int) -> None:
-        """Takes `even` frames from all over, and up to `rare` more for pieces that `dictionary` lacks."""
+    def __init__(
+        self, recording: Recording, dictionary: Dictionary, even: int, rare: int, also: Iterable[int] = ()
+    ) -> None:
+        """Takes `even` frames from all over, those in `also`, and up to `rare` for what `dictionary` lacks."""
         self.recording = recording
         looks = np.concatenate([looks for _, looks in recording.looks()])
         self.signatures, first = np.unique(piece_signatures(looks), return_index=True)
@@ -91,9 +94,9 @@ class Survey:
         chosen = np.random.default_rng(0).integers(edges[:-1], edges[1:])
         for index, weight in zip(chosen.tolist(), np.diff(edges).tolist(), strict=True):
             self._add(self.sample(index, weight))
-        first_frames = np.concatenate(list(recording.first_frames()))[first]
-        self.complete = self._add_rare(first_frames, dictionary, even + rare)
-        """Whether every piece that the dictionary lacks is in a sample."""
+        for index in sorted(set(also) - set(chosen.tolist())):
+            self._add(self.sample(index))
+        self._add_rare(np.concatenate(list(recording.first_frames()))[first], dictionary, rare)
         self.samples.sort(key=lambda sample: sample.index)
 
         sizes = [len(sample.pieces) for sample in self.samples]
@@ -127,17 +130,12 @@ class Survey:
         self.samples.append(sample)
         self.sampled[sample.pieces] = True
 
-    def _add_rare(self, first_frames: Numbers, dictionary: Dictionary, most: int) -> bool:
-        missing = [n for n in np.flatnonzero(~self.sampled).tolist() if not dictionary.look_up(self.keys[n])]
-        for piece in missing:
-            if self.sampled[piece]:
-                continue
-            if len(self.samples) >= most:
-                return False
+    def _add_rare(self, first_frames: Numbers, dictionary: Dictionary, most: int) -> None:
+        unsampled = (piece for piece in np.flatnonzero(~self.sampled).tolist() if not self.sampled[piece])
+        for piece in islice((piece for piece in unsampled if not dictionary.look_up(self.keys[piece])), most):
             first = int(first_frames[piece])
             settled = self.sample(min(first + SETTLING_FRAMES, len(self.recording) - 1))
             self._add(settled if piece in settled.pieces else self.sample(first))
-        return True
 
     def following(self, sample: Sample, gaps: tuple[int, ...]) -> Iterator[Scene]:
         """The scenes that many frames later, as far as the episode goes."""

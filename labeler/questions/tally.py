@@ -77,6 +77,11 @@ class Tally:
         """Which of the survey's rows show one of the chosen cases."""
         return np.append(cases, False)[self._row_case]
 
+    def unknown_pixels(self) -> NDArray[np.float64]:
+        """For each sample, how many pixels an answer could label."""
+        unknown = self.survey.row_pixels * self.rows_of(self.labels == UNKNOWN)
+        return np.bincount(self.survey.row_sample, unknown, len(self.survey.samples)).astype(np.float64)
+
     def piece_labels(self) -> Numbers:
         """Each piece's label outside regions. It is UNKNOWN for one that is never seen there."""
         labels = np.full(len(self.survey.keys), UNKNOWN)

@@ -1,6 +1,7 @@
-"""The page's routes. They are coroutines that never wait, so one runs at a time and the workbench needs no lock."""
+"""The page's routes. They are coroutines, so one runs at a time and the workbench needs no lock."""
 
-import uuid
+import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -13,12 +14,11 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from affordmap.instrument.errors import AffordmapError
-from affordmap.labeler.frame import Frame
-from affordmap.labeler.frames import open_frames
+from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.guessing import Predict
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import UNKNOWN
-from affordmap.labeler.suggestions.evidence import ClipName, clip_path, read_evidence
+from affordmap.labeler.suggestions.evidence import ClipName, clip_path
 from affordmap.labeler.web import reports
 from affordmap.labeler.web.reports import Json, Listing
 from affordmap.labeler.web.selection import Coordinate, Selection, Variants, checked_variants, owner_at
@@ -30,21 +30,21 @@ Name = Annotated[str, Field(max_length=200)]
 router = APIRouter(prefix="/api")
 
 
+@dataclass
 class Desk:
-    def __init__(self, bench: Workbench, predict: Predict | None) -> None:
-        self.bench, self.predict = bench, predict
-        self.evidence = read_evidence(bench.game)
-        self.survey_id = uuid.uuid4().hex
-        """Variants are numbered afresh by each survey, so a tab must say whose numbers it uses."""
-        self._frames = open_frames(bench.recording.folder, bench.game)
-
-    def frame(self, index: int) -> Frame:
-        return self._frames.labelled_by(self.bench.labeller)[self.bench.checked(index)]
+    bench: Workbench
+    predict: Predict | None
+    matching: float | None = None
+    """While the captures are being matched again, how far that is."""
 
 
 async def _desk(request: Request, survey: str | None = None) -> Desk:
     desk: Desk = request.app.state.desk
-    if survey not in (None, desk.survey_id):
+    if desk.matching is not None:
+        raise AffordmapError("the captures are being matched again, and nothing was changed; wait for that")
+    if request.method == "POST":
+        desk.bench.refresh()
+    if survey not in (None, desk.bench.survey_id):
         raise AffordmapError("this tab was out of date, and nothing was changed; answer again")
     return desk
 
@@ -63,23 +63,31 @@ def _png(pixels: np.ndarray, lasting: bool = False) -> Response:
 async def overview(
     desk: OpenDesk, listing: Listing = "unknown", having: str = "", most: Annotated[int, Query(ge=1)] = 60
 ) -> Json:
-    if desk.bench.refresh():
-        desk.evidence = read_evidence(desk.bench.game)
-    return reports.overview(desk.bench, desk.evidence, listing, having, most) | {"survey": desk.survey_id}
+    desk.bench.refresh()
+    return reports.overview(desk.bench, listing, having, most)
+
+
+@router.get("/timeline")
+async def timeline(desk: OpenDesk) -> Json:
+    return reports.timeline(desk.bench)
 
 
 @router.get("/variants/{variant}.png")
-async def variant_picture(desk: OpenDesk, variant: int) -> Response:
-    """Parts that belong to another family, such as an actor that it was touching, are faint."""
-    things, portrait = desk.bench.things, desk.bench.portraits[checked_variants(desk.bench, [variant])[0]]
-    family = things.family[things.variant_of[portrait.pieces]] == things.family[variant]
-    return _png(portrait.picture(portrait.pieces[family].tolist()), lasting=True)
+async def variant_picture(desk: OpenDesk, variant: int, kept: int = 0) -> Response:
+    """Parts of another actor that it was touching are faint. With `kept`, so are answered ones."""
+    bench, things = desk.bench, desk.bench.things
+    portrait = bench.portraits[checked_variants(bench, [variant])[0]]
+    family = portrait.pieces[things.family[things.variant_of[portrait.pieces]] == things.family[variant]]
+    own = [
+        n for n in family.tolist() if not (kept and has_own_answer(bench.dictionary, bench.survey.keys[n]))
+    ]
+    return _png(portrait.picture(own), lasting=not kept)
 
 
 @router.get("/variants/{variant}")
 async def variant_details(desk: OpenDesk, variant: int, predict: bool = False) -> Json:
     checked_variants(desk.bench, [variant])
-    return reports.variant_details(desk.bench, desk.evidence, variant, desk.predict if predict else None)
+    return reports.variant_details(desk.bench, variant, desk.predict if predict else None)
 
 
 @router.get("/clips/{clip}")
@@ -94,17 +102,17 @@ async def clip(desk: OpenDesk, clip: ClipName) -> Response:
 
 @router.get("/frames/{index}.png")
 async def frame_picture(desk: OpenDesk, index: int, view: View = "picture") -> Response:
-    return _png(draw_view(desk.frame(index), view))
+    return _png(draw_view(desk.bench.frame(index), view))
 
 
 @router.get("/frames/{index}")
 async def frame_facts(desk: OpenDesk, index: int) -> Json:
-    return reports.frame_facts(desk.frame(index))
+    return reports.frame_facts(desk.bench.frame(index))
 
 
 @router.get("/frames/{index}/pixel")
 async def pixel_facts(desk: OpenDesk, index: int, x: Coordinate, y: Coordinate) -> Json:
-    return reports.pixel_facts(desk.frame(index), owner_at(desk.bench, index, x, y))
+    return reports.pixel_facts(desk.bench.frame(index), owner_at(desk.bench, index, x, y))
 
 
 class Scope(BaseModel):
@@ -114,27 +122,30 @@ class Scope(BaseModel):
 
 @router.post("/frames/{index}/spotlight")
 async def frame_spotlight(desk: OpenDesk, index: int, scope: Scope) -> Response:
-    return _png(spotlight(desk.frame(index), set(scope.selection.keys(desk.bench)), scope.region))
+    return _png(spotlight(desk.bench.frame(index), set(scope.selection.keys(desk.bench)), scope.region))
 
 
 class Answer(Scope):
     label: Annotated[int, Field(ge=0, lt=UNKNOWN)] | None
     """None lets each piece take the label that it has elsewhere."""
     name: Name = ""
-    was_unknown: bool = False
-    """Whether it was asked as an open question, and so must not overwrite an answer given meanwhile."""
 
 
 @router.post("/answer")
 async def answer(desk: OpenDesk, answer: Answer) -> Json:
     bench, selection = desk.bench, answer.selection
-    bench.refresh()
-    if answer.was_unknown and isinstance(selection, Variants):
+    keys = selection.keys(bench)
+    if isinstance(selection, Variants) and not selection.relabel:
         unknown = bench.things.variant_of[bench.tally.piece[bench.tally.labels == UNKNOWN]]
         if not np.isin(selection.variants, unknown).all():
             raise AffordmapError("that was labelled meanwhile, and is left so; change it under Labelled")
-    labels = bench.labels_for(selection.keys(bench), answer.label, answer.region)
+    labels = bench.labels_for(keys, answer.label, answer.region)
     return {"changed": bench.answer(labels, answer.name)}
+
+
+@router.post("/forget")
+async def forget(desk: OpenDesk, scope: Scope) -> Json:
+    return {"changed": desk.bench.forget(scope.selection.keys(desk.bench), scope.region)}
 
 
 class NewRegion(BaseModel):
@@ -149,7 +160,8 @@ class NewRegion(BaseModel):
 @router.post("/regions")
 async def add_region(desk: OpenDesk, new: NewRegion) -> Json:
     region = desk.bench.region_for(new.frame, new.box, new.sprites, new.always)
-    return {"changed": desk.bench.add_region(region.model_copy(update={"ui": new.ui}), new.name)}
+    changed = desk.bench.add_region(region.model_copy(update={"ui": new.ui}), new.name)
+    return {"changed": changed, "share": desk.bench.screens.where(region)[1]}
 
 
 @router.post("/regions/{name}/remove")
@@ -164,24 +176,45 @@ async def accept_region(desk: OpenDesk, name: str) -> Json:
 
 @router.post("/accept-confident")
 async def accept_confident(desk: OpenDesk) -> Json:
-    return {"changed": desk.bench.accept_suggestions(desk.evidence.confident_keys(desk.bench.dictionary), [])}
+    return {"changed": desk.bench.accept_confident()}
 
 
 @router.post("/undo")
 async def undo(desk: OpenDesk) -> Json:
-    return {"changed": desk.bench.undo() is not None}
+    return {"changed": desk.bench.undo()}
 
 
 @router.post("/redo")
 async def redo(desk: OpenDesk) -> Json:
-    return {"changed": desk.bench.redo() is not None}
+    return {"changed": desk.bench.redo()}
 
 
-@router.post("/survey")
-async def survey_again(desk: OpenDesk) -> Json:
-    desk.bench.survey_again()
-    desk.survey_id = uuid.uuid4().hex
-    return {"changed": True}
+@router.post("/sweep")
+async def sweep(desk: OpenDesk) -> Json:
+    return {"progress": desk.bench.sweep()}
+
+
+@router.post("/match")
+async def match(desk: OpenDesk) -> Json:
+    from affordmap.labeler.matching.recorder import match_again
+
+    def progress(done: int, total: int) -> None:
+        desk.matching = done / max(total, 1)
+
+    bench, desk.matching = desk.bench, 0
+    try:
+        outcome = await asyncio.to_thread(
+            match_again, bench.recording.folder, bench.game.folder, progress=progress
+        )
+    finally:
+        desk.matching = None
+    bench.notices += outcome.failures[:1]
+    return {}
+
+
+@router.get("/match")
+async def match_progress(request: Request) -> Json:
+    return {"progress": request.app.state.desk.matching}
 
 
 def create_app(bench: Workbench, predict: Predict | None = None) -> FastAPI:

@@ -5,21 +5,33 @@ from typing import Any, Literal
 
 import numpy as np
 
-from affordmap.instrument.scene import FLIP_X, FLIP_Y, NO_OWNER, Layer
+from affordmap.instrument.scene import CERTAIN, FLIP_X, FLIP_Y, NO_OWNER, Layer
 from affordmap.labeler.dictionary import Entry, Key
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.labels_csv import block_name, pattern_name
 from affordmap.labeler.overlay import COLOURS
 from affordmap.labeler.questions.asking import MIXED, Question, variant_name
+from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.guessing import Predict, best_guess
 from affordmap.labeler.questions.tally import by_region
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import AFFORDANCES, UNKNOWN
-from affordmap.labeler.suggestions.evidence import Evidence
+from affordmap.labeler.suggestions.evidence import Suggestion
 
 Json = dict[str, Any]
 Listing = Literal["unknown", "suggested", "screens", "labelled"]
 SCREENS = 30
+MEANINGS = {
+    "solid": "stops an agent moving through it",
+    "movable": "an agent can shift it",
+    "destroyable": "can be removed from the world",
+    "dangerous": "harms an agent",
+    "gettable": "an agent can pick it up",
+    "portal": "leads to more of the world",
+    "usable": "an agent can act on it directly",
+    "changeable": "can turn into something else",
+    "ui": "interface, outside the game's world",
+}
 
 
 def _label(label: int) -> int | str | None:
@@ -38,67 +50,113 @@ def listed_questions(bench: Workbench, listing: Listing, having: str) -> list[Qu
     return [question for question in questions if variants.intersection(question.variants)]
 
 
+def _suggestion(bench: Workbench, variant: int) -> Suggestion | None:
+    """Where its pieces have several, the least confident."""
+    keys = (bench.survey.keys[piece] for piece in bench.things.pieces[variant])
+    suggestions = filter(None, (bench.evidence.about(key, bench.dictionary) for key in keys))
+    return min(suggestions, key=lambda suggestion: suggestion.confidence, default=None)
+
+
+def _question(bench: Workbench, question: Question) -> Json:
+    suggested = question.variants if question.reason == "suggested" else []
+    suggestions = filter(None, (_suggestion(bench, variant) for variant in suggested))
+    kept = {
+        variant: sum(
+            has_own_answer(bench.dictionary, bench.survey.keys[n]) for n in bench.things.pieces[variant]
+        )
+        for variant in question.variants
+        if question.reason != "labelled"
+    }
+    return {
+        "id": f"v{question.variants[0]}",
+        "kind": question.kind,
+        "variants": question.variants,
+        "kept": {variant: count for variant, count in kept.items() if count},
+        "share": question.share,
+        "guess": _label(question.guess),
+        "reason": question.reason,
+        "confidence": min((suggestion.confidence for suggestion in suggestions), default=None),
+        "name": ""
+        if question.reason == "pieces"
+        else variant_name(bench.things, question.variants[0], bench.dictionary),
+    }
+
+
+def _region(bench: Workbench, name: str) -> Json:
+    region, (across, down) = bench.game.adapter.regions[name], bench.labeller.shift()
+    frame, share = bench.screens.where(region)
+    reason = bench.evidence.regions.get(name) if region.suggested else None
+    return {
+        "id": f"r{name}",
+        "kind": "region",
+        "name": name,
+        "frame": frame,
+        "share": share,
+        "box": region.box and (region.box[0] + across, region.box[1] + down, *region.box[2:]),
+        **region.model_dump(include={"ui", "suggested"}),
+        "confidence": reason and reason.confidence,
+        "reasons": [reason.model_dump()] if reason else [],
+    }
+
+
 def _items(bench: Workbench, listing: Listing, having: str, most: int) -> tuple[list[Json], int]:
+    regions = bench.game.adapter.regions.items()
     if listing == "screens":
         screens = bench.screens.offers(bench.tally, SCREENS)
-        return [{"id": f"f{s.frame}", "kind": "screen", **asdict(s)} for s in screens], len(screens)
+        items = [{"id": f"f{screen.frame}", "kind": "screen", **asdict(screen)} for screen in screens]
+        items += [_region(bench, name) for name, region in regions if not region.suggested]
+        return items, len(items)
+    items = [_region(bench, name) for name, region in regions if region.suggested and listing == "suggested"]
     questions = listed_questions(bench, listing, having)
-    items = [
-        {
-            "id": f"v{question.variants[0]}",
-            "kind": question.kind,
-            "variants": question.variants,
-            "share": question.share,
-            "guess": _label(question.guess),
-            "reason": question.reason,
-            "name": variant_name(bench.things, question.variants[0], bench.dictionary),
-        }
-        for question in questions[:most]
-    ]
-    return items, len(questions)
+    return items + [_question(bench, question) for question in questions[:most]], len(items) + len(questions)
 
 
-def overview(bench: Workbench, evidence: Evidence, listing: Listing, having: str, most: int) -> Json:
+def overview(bench: Workbench, listing: Listing, having: str, most: int) -> Json:
     items, total = _items(bench, listing, having, most)
     known, sprites_known = bench.tally.known()
-    regions = bench.game.adapter.regions
+    regions, (keys, sure_regions) = bench.game.adapter.regions, bench.confident()
+    notices, bench.notices = bench.notices, []
     return {
         "game": bench.game.adapter.title or bench.game.name,
         "folder": str(bench.game.folder),
         "frames": len(bench.recording),
-        "affordances": [{"name": name, "colour": COLOURS[name]} for name in AFFORDANCES],
+        "affordances": [
+            {"name": name, "colour": COLOURS[name], "meaning": MEANINGS[name]} for name in AFFORDANCES
+        ],
+        "survey": bench.survey_id,
+        "ofCaptures": bench.of_captures,
         "revision": bench.revision,
         "known": known,
         "spritesKnown": sprites_known,
-        "complete": bench.survey.complete,
+        "swept": bench.swept,
         "decisions": bench.decisions,
         "undo": bench.undoable[-1].description if bench.undoable else None,
         "redo": bench.redoable[-1].description if bench.redoable else None,
-        "regions": [
-            {
-                "name": name,
-                **region.model_dump(include={"box", "ui", "suggested"}),
-                "why": evidence.regions[name].sentence if name in evidence.regions else "",
-            }
-            for name, region in regions.items()
-        ],
-        "hasSuggestions": bool((bench.tally.suggestions != UNKNOWN).any()),
-        "confident": len(
-            {id(evidence.about(k, bench.dictionary)) for k in evidence.confident_keys(bench.dictionary)}
-        ),
+        "notice": " ".join(notices),
+        "regions": bench.labeller.regions.names,
+        "hasSuggestions": bool((bench.tally.suggestions != UNKNOWN).any())
+        or any(region.suggested for region in regions.values()),
+        "confident": len({id(bench.evidence.about(key, bench.dictionary)) for key in keys})
+        + len(sure_regions),
         "items": items,
         "total": total,
     }
 
 
-def variant_details(bench: Workbench, evidence: Evidence, variant: int, predict: Predict | None) -> Json:
+def timeline(bench: Workbench) -> Json:
+    """The sampled frames, and the share of each that is still to be labelled."""
+    samples = bench.survey.samples
+    shares = bench.tally.unknown_pixels() / [np.prod(sample.scene.shape) for sample in samples]
+    return {"frames": [sample.index for sample in samples], "unknown": shares.tolist()}
+
+
+def variant_details(bench: Workbench, variant: int, predict: Predict | None) -> Json:
     """Where it is seen, the reasons for its suggestion, and the model's guess if there is a model."""
-    keys = (bench.survey.keys[piece] for piece in bench.things.pieces[variant])
-    suggestion = next(filter(None, (evidence.about(key, bench.dictionary) for key in keys)), None)
+    suggestion = _suggestion(bench, variant)
     alone = Question(bench.things.kinds[variant], [variant], 0, 0, UNKNOWN, "")
     return {
         "sightings": list(map(asdict, bench.portraits[variant].sightings)),
-        "suggestion": suggestion and suggestion.model_dump(include={"confidence", "reasons"}),
+        "reasons": [reason.model_dump() for reason in suggestion.reasons] if suggestion else [],
         "predicted": _label(best_guess(alone, bench.portraits, predict)[0]),
     }
 
@@ -142,6 +200,7 @@ def pixel_facts(frame: Frame, index: int) -> Json:
             **spot,
             "layer": Layer(placement["layer"]).name.lower(),
             "flips": flips,
+            "confidence": int(placement["confidence"]) / CERTAIN,
         },
         "entry": _entry(verdict.entry),
         "byRegion": by_region(verdict),

@@ -10,6 +10,7 @@ from affordmap.instrument.painter import paint
 from affordmap.instrument.patterns import SIZE
 from affordmap.instrument.scene import NO_OWNER, Layer, Placements
 from affordmap.labeler.dictionary import Key, Kind
+from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.pictures import on_sides
 from affordmap.labeler.questions.survey import Numbers, piece_keys
 from affordmap.labeler.questions.workbench import Workbench
@@ -49,12 +50,16 @@ class Variants(BaseModel):
     type: Literal["variants"]
     variants: list[int]
     side: Side | None = None
+    relabel: bool = False
+    """Without it, pieces that an earlier answer is about are left out."""
 
     def keys(self, bench: Workbench) -> list[Key]:
         variants = checked_variants(bench, self.variants)
         if self.side:
-            return [key for v in variants for key in on_sides(bench.portraits.parts(v), [self.side])]
-        return [bench.survey.keys[piece] for variant in variants for piece in bench.things.pieces[variant]]
+            keys = [key for v in variants for key in on_sides(bench.portraits.parts(v), [self.side])]
+        else:
+            keys = [bench.survey.keys[piece] for v in variants for piece in bench.things.pieces[v]]
+        return [key for key in keys if self.relabel or not has_own_answer(bench.dictionary, key)]
 
 
 class Boxed(BaseModel):

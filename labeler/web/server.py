@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -64,7 +63,5 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
 
 
-def serve(app: FastAPI, listener: socket.socket) -> None:
-    """Until Ctrl+C."""
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none")).run([listener])
+def server_for(app: FastAPI) -> uvicorn.Server:
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))

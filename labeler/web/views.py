@@ -17,7 +17,7 @@ from affordmap.labeler.schema import AFFORDANCES
 
 View = Literal["picture", "overlay", "unknown", "channels"]
 OVERLAY_SCALE = 3
-UNKNOWN_TINT, UNKNOWN_GREY, GRID = (255, 0, 200), 70, 90
+UNKNOWN_TINT, GRID = (255, 0, 200), 90
 SHADE = 140
 
 
@@ -30,8 +30,7 @@ def _dimmed(image: RGB) -> RGB:
 def _channels(frame: Frame) -> RGB:
     """Three rows of three, each as large as the frame."""
     base = _dimmed(frame.image)
-    rows, columns = np.indices(frame.known.shape)
-    base[~frame.known & ((rows + columns) % 6 == 0)] = UNKNOWN_GREY
+    base[~frame.known] += np.array(UNKNOWN_TINT, np.uint8) // 5
     base[-1], base[:, -1] = GRID, GRID
     panels = [
         np.where(frame.mask[..., channel, None], np.array(COLOURS[name], np.uint8), base)

@@ -1,9 +1,10 @@
 // Everything that a key or a click can do.
 
-import { $, clamp, get, post, state, toast } from "./common.js";
+import { $, clamp, get, percent, post, showError, state, toast } from "./common.js";
 import { drawListSelection, drawOverview } from "./list.js";
-import { drawPanel, drawRegionChoices } from "./panel.js";
+import { drawPanel, drawRegionChoices, needsSweep, removeCaption } from "./panel.js";
 import { currentItem, scope, selectedItems, selectedVariants, subjectType } from "./selection.js";
+import { drawTimelineSoon } from "./timeline.js";
 import { drawViewer, showFrame, size, stops, togglePlaying } from "./viewer.js";
 
 const TILE = 8;
@@ -19,11 +20,12 @@ export async function loadOverview() {
   state.overview = await get("overview", { listing: state.listing, having: state.having, most: state.most });
   drawOverview();
   drawRegionChoices();
+  drawTimelineSoon();
 }
 
 function startAnswer(label = 0, reason = "", name = "") {
   Object.assign(state, { label, reason });
-  $("name").value = name;
+  if (document.activeElement !== $("name")) $("name").value = name;
   $("side").value = $("region").value = "";
 }
 
@@ -33,53 +35,88 @@ async function lookAtVariant(predict = false) {
   return state.details?.sightings[0].frame ?? currentItem()?.frame ?? state.frame;
 }
 
-// Makes an item the subject. With `stay`, the viewer keeps its frame.
+// Makes an item the subject, or with null, none. With `stay`, the viewer keeps its frame.
 export async function ask(cursor, stay = false) {
-  state.cursor = clamp(cursor, 0, Math.max(state.overview.items.length - 1, 0));
+  state.cursor = cursor === null ? -1 : clamp(cursor, 0, Math.max(state.overview.items.length - 1, 0));
   Object.assign(state, { variant: 0, leftOut: new Set(), marked: new Set(), box: null, pixel: null });
   const item = currentItem();
   startAnswer(item?.guess ?? 0, item?.reason, item?.name);
   const frame = await lookAtVariant(item?.guess === null);
   if (typeof state.details?.predicted === "number") startAnswer(state.details.predicted, "model");
-  if (!stay) state.frame = frame;
+  if (!stay) Object.assign(state, { frame, playing: false });
   await redraw();
 }
 
 // Sends a decision, and moves on: to the variants left out of it, or else to the first item not yet passed.
-async function decide(path, body, { message, stay = false } = {}) {
-  const passed = new Set(state.overview.items.slice(0, state.cursor).map(({ id }) => id));
+// One that was made on a frame stays there, with nothing selected, so that a further key cannot answer blindly.
+async function decide(path, body, onFrame = false) {
+  const passed = new Set(state.overview.items.slice(0, Math.max(state.cursor, 0)).map(({ id }) => id));
   const { leftOut, listing, cursor } = state;
-  const [survey, revision] = [state.overview.survey, state.overview.revision];
-  let changed;
+  let reply;
   try {
-    ({ changed } = await post(path, body));
+    reply = await post(path, body);
   } catch (error) {
-    await loadOverview();
-    if (survey !== state.overview.survey || revision !== state.overview.revision) await ask(0);
+    await actions.refresh();
     throw error;
   }
   await loadOverview();
   const { items, undo } = state.overview;
-  toast(changed ? (message ?? `Saved ${undo}`) : "That changes nothing");
+  const reach = reply.share === undefined ? "" : `, which is in ${percent(reply.share)} of frames`;
+  const suspect = reply.share > 0.5 && !body.box; // more likely a slip than a menu
+  toast(reply.changed ? `Saved ${undo}${reach}${suspect ? ". If that is play, Z undoes it" : ""}` : "That changes nothing", suspect);
   const rest = items.findIndex((item) => item.variants?.some((variant) => leftOut.has(variant)));
-  const next = listing === "labelled" ? cursor : items.findIndex(({ id }) => !passed.has(id));
-  await ask(rest >= 0 && listing !== "labelled" ? rest : next, stay);
+  const next = listing === "labelled" ? cursor : rest >= 0 ? rest : items.findIndex(({ id }) => !passed.has(id));
+  await ask(onFrame ? null : next, onFrame);
 }
+
+const isOnFrame = () => Boolean(state.box || state.pixel);
 
 async function answer(label, name) {
   const about = scope();
   if (!about) return;
   if (about.selection.kinds?.length === 0) throw new Error("choose tiles, sprites or both");
-  const onFrame = about.selection.type !== "variants";
-  const body = { ...about, label: label === "mixed" ? null : label, name, was_unknown: state.listing !== "labelled" };
   if (label !== "mixed") state.last = { label, name };
-  await decide("answer", body, { stay: onFrame });
+  await decide("answer", { ...about, label: label === "mixed" ? null : label, name }, isOnFrame());
 }
 
 async function addRegion(ui) {
-  const name = $("name").value === currentItem()?.name ? "" : $("name").value;
+  if (subjectType() === "region") return;
+  const name = ["box", "screen"].includes(subjectType()) ? $("name").value : "";
   const options = { sprites: $("with-sprites").checked, always: $("always").checked || !ui };
-  await decide("regions", { frame: state.frame, box: state.box, name, ui, ...options }, { stay: Boolean(state.box) });
+  await decide("regions", { frame: state.frame, box: state.box, name, ui, ...options }, isOnFrame());
+}
+
+async function sweep() {
+  for (let progress = 0; progress < 1; ) {
+    toast(`Looking through every frame: ${Math.round(progress * 100)}%`);
+    ({ progress } = await post("sweep"));
+  }
+  await loadOverview();
+  toast(state.overview.total ? "Found more to ask about" : "Nothing is left");
+  await ask(0);
+}
+
+async function matchAgain() {
+  if (!state.overview.ofCaptures) return;
+  const show = ({ progress }) => progress !== null && toast(`Matching the captures: ${Math.round(progress * 100)}%`);
+  const before = state.overview.known;
+  const timer = setInterval(() => get("match").then(show, showError), 1000);
+  show({ progress: 0 });
+  await post("match").finally(() => clearInterval(timer));
+  await loadOverview();
+  toast(`Matched again: from ${percent(before)} known to ${percent(state.overview.known)}`);
+  await ask(0);
+}
+
+function accept() {
+  if (needsSweep()) return sweep();
+  if (subjectType() === "region") return currentItem().suggested && decide(`regions/${currentItem().name}/accept`, {});
+  return answer(state.label, $("name").value);
+}
+
+function remove() {
+  if (!removeCaption()) return;
+  return subjectType() === "region" ? decide(`regions/${currentItem().name}/remove`, {}) : decide("forget", scope(), isOnFrame());
 }
 
 // Undoing shows what has become unknown again, and redoing what is next.
@@ -90,7 +127,8 @@ async function rewind(path, verb) {
   await loadOverview();
   toast(changed ? `${verb} ${description ?? "a decision from another tab"}` : `Nothing to ${path}`);
   const returned = state.overview.items.findIndex((item) => item.variants?.some((variant) => !before.has(variant)));
-  await ask(path === "undo" && returned >= 0 ? returned : state.cursor);
+  if (state.cursor < 0) await ask(null, true);
+  else await ask(path === "undo" && returned >= 0 ? returned : state.cursor);
 }
 
 function setLabel(label) {
@@ -99,8 +137,8 @@ function setLabel(label) {
 }
 
 async function toggleMark(index) {
-  const id = state.overview.items[index]?.id;
-  if (!id || state.listing === "screens") return;
+  const { id, variants } = state.overview.items[index] ?? {};
+  if (!variants) return;
   if (!state.marked.delete(id)) state.marked.add(id);
   Object.assign(state, { cursor: index, box: null, pixel: null, reason: "" });
   state.leftOut = new Set(selectedVariants().filter((variant) => state.leftOut.has(variant)));
@@ -136,7 +174,9 @@ const choicesIn = (id, name) => [...$(id).children].filter((child) => !child.hid
 export const actions = {
   toggle: (bit) => setLabel((state.label === "mixed" ? 0 : state.label) ^ (1 << bit)),
   clear: () => setLabel(0),
-  accept: () => answer(state.label, $("name").value),
+  accept,
+  remove,
+  matchAgain,
   repeat: () => state.last && answer(state.last.label, ""),
   avatar: () => ($("name").value = $("name").value === "avatar" ? "" : "avatar"),
   skip: () => (state.cursor + 1 < state.overview.total ? moveCursor(1) : ask(0)),
@@ -144,25 +184,27 @@ export const actions = {
   redo: () => rewind("redo", "Redid"),
   markUi: () => addRegion(true),
   zone: () => addRegion(false),
-  region: (name, verb) => decide(`regions/${name}/${verb}`, {}, { stay: true }),
   acceptConfident: () => state.overview.confident && decide("accept-confident", {}),
-  survey: () => decide("survey", {}, { message: "Looked through more frames" }),
   help: () => $("help").showModal(),
-  cancel: () => ask(state.cursor, true),
+  cancel() {
+    $("notice").hidden = true;
+    return ask(state.cursor < 0 ? null : state.cursor, true);
+  },
+  dismiss: () => ($("notice").hidden = true),
   mark: () => toggleMark(state.cursor),
 
   async more() {
-    const cursorId = currentItem()?.id;
     state.most += PAGE;
-    await actions.refresh(cursorId);
+    await actions.refresh();
   },
 
   // Takes in what another tab or an editor has saved, and keeps a half-made answer if nothing has changed.
-  async refresh(cursorId = currentItem()?.id) {
-    const { survey, revision } = state.overview;
+  async refresh() {
+    const [{ survey, revision }, cursorId] = [state.overview, currentItem()?.id];
     await loadOverview();
     if (survey === state.overview.survey && revision === state.overview.revision) return drawListSelection();
-    await ask(state.overview.items.findIndex(({ id }) => id === cursorId));
+    const cursor = state.overview.items.findIndex(({ id }) => id === cursorId);
+    await (state.cursor < 0 ? ask(null, true) : ask(cursor));
   },
 
   async list(listing = nextOf(choicesIn("listings", "listing"), state.listing)) {
@@ -172,11 +214,11 @@ export const actions = {
   },
 
   async pick(index, { toggle, extend }) {
-    if (!toggle && !extend) return ask(index);
+    if (!(toggle || extend) || !currentItem()?.variants) return ask(index);
     if (!state.marked.size && index !== state.cursor) state.marked.add(currentItem().id);
     if (extend) {
       const span = state.overview.items.slice(Math.min(index, state.cursor), Math.max(index, state.cursor) + 1);
-      for (const { id } of span) state.marked.add(id);
+      for (const { id, variants } of span) if (variants) state.marked.add(id);
       state.marked.delete(state.overview.items[index].id);
     }
     await toggleMark(index);
@@ -184,6 +226,7 @@ export const actions = {
 
   arrow(across, down, shift) {
     if (state.box) return nudgeBox(across, down, shift);
+    if (across && subjectType() !== "variants") return state.cursor < 0 ? actions.step(across) : moveCursor(across);
     if (across) return actions.lookAt(state.variant + across);
     if (!shift) return moveCursor(down);
     return actions.pick(clamp(state.cursor + down, 0, state.overview.items.length - 1), { extend: true });
@@ -218,7 +261,7 @@ export const actions = {
   },
 
   box(box = [0, 0, size.width, 2 * TILE]) {
-    Object.assign(state, { box, pixel: null, leftOut: new Set() });
+    Object.assign(state, { box, pixel: null, leftOut: new Set(), playing: false });
     startAnswer();
     return redraw();
   },
@@ -238,5 +281,5 @@ export const actions = {
   },
   step: (frames) => showFrame(state.frame + frames),
   stop: (step) => stops().length && showFrame(nextOf(stops(), state.frame, step)),
-  play: () => void togglePlaying().catch((error) => toast(error.message, true)),
+  play: () => void togglePlaying().catch(showError),
 };

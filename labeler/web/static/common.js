@@ -5,7 +5,7 @@ export const state = {
   listing: "unknown",
   having: "",
   most: 60,
-  cursor: 0, // in overview.items
+  cursor: 0, // in overview.items, or -1 for none
   marked: new Set(), // ids of items selected together
   variant: 0, // position among the selected variants
   leftOut: new Set(), // variants that the answer is not for
@@ -40,6 +40,7 @@ export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${c
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const colourOf = (affordance) => ({ "--colour": `rgb(${affordance.colour})` });
 export const affordancesOf = (label) => state.overview.affordances.filter((_, bit) => (label >> bit) & 1);
+export const sure = (confidence) => `${Math.round(confidence * 100)}% sure`;
 export const describe = (label) => affordancesOf(label).map(({ name }) => name).join(", ") || "nothing";
 
 // Never rounds up to 100%.
@@ -52,6 +53,8 @@ export function url(path, query = {}) {
   const survey = state.overview && path !== "overview" ? { survey: state.overview.survey } : {};
   return `api/${path}?${new URLSearchParams({ ...survey, ...query })}`;
 }
+
+export const variantUrl = (item, variant) => url(`variants/${variant}.png`, { kept: item.kept[variant] ?? 0 });
 
 export async function request(address, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -67,11 +70,13 @@ export const post = async (path, body = {}) => (await request(url(path), body)).
 
 let toastTimer;
 export function toast(message, isError = false) {
-  $("toast").textContent = message[0].toUpperCase() + message.slice(1);
+  $("toast").textContent = message;
   $("toast").className = isError ? "shown error" : "shown";
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => $("toast").classList.remove("shown"), isError ? 8000 : 1600);
+  toastTimer = setTimeout(() => $("toast").classList.remove("shown"), isError ? 10000 : 1500 + 30 * message.length);
 }
+
+export const showError = (error) => toast(error.message, true);
 
 // Actions run in order, so keys typed during a save apply to what follows it.
 let queue = Promise.resolve();
@@ -81,6 +86,6 @@ export function inTurn(action) {
   document.body.ariaBusy = "true";
   queue = queue
     .then(action)
-    .catch((error) => toast(error.message, true))
+    .catch(showError)
     .then(() => (document.body.ariaBusy = String((waiting -= 1) > 0)));
 }

@@ -1,12 +1,13 @@
 // The header's figures, and the list of things down the left.
 
-import { $, affordancesOf, colourOf, element, kbd, percent, plural, state, url } from "./common.js";
+import { $, affordancesOf, colourOf, element, kbd, percent, plural, state, sure, url, variantUrl } from "./common.js";
 
 const NOTES = {
-  unknown: (total) => (total ? `${plural(total, "question")}, the most pixels first.` : "Nothing is left to ask."),
-  suggested: (total) => `${plural(total, "suggestion")}. None counts until you accept it.`,
-  screens: () => "Mark titles and menus as UI, and draw a box round a status bar. Their text is then not asked about.",
-  labelled: (total) => `${plural(total, "thing")}. Choose one to change it.`,
+  unknown: ({ total, regions }) =>
+    !total ? "" : `${plural(total, "question")}, the most pixels first.${regions.length ? "" : " Mark the title and status bar under Screens, and there will be fewer."}`,
+  suggested: ({ total }) => `${plural(total, "suggestion")}. None counts until you accept it.`,
+  screens: () => "Make titles and menus UI, and drag a box round a status bar. Their text is then not asked about.",
+  labelled: ({ total }) => `${plural(total, "thing")}. Choose one to change it.`,
 };
 
 function drawHeader() {
@@ -32,45 +33,46 @@ function swatches(guess) {
 let cards = new Map();
 
 function card(item) {
-  const source = item.variants ? url(`variants/${item.variants[0]}.png`) : url(`frames/${item.frame}.png`);
-  const caption = item.name || percent(item.share);
-  const key = JSON.stringify([source, caption, item.guess, item.variants?.length]);
+  const source = item.variants ? variantUrl(item, item.variants[0]) : item.frame !== null && url(`frames/${item.frame}.png`);
+  const caption = item.confidence && item.variants ? sure(item.confidence) : item.name || percent(item.share);
+  const key = JSON.stringify([item.id, source, caption, item.guess, item.variants?.length]);
   const make = () =>
     element(
       "div",
-      { class: `item ${item.kind}`, role: "option", "data-id": item.id },
-      element("img", { loading: "lazy", fetchpriority: "low", alt: item.kind, draggable: false, src: source }),
+      { class: `item ${item.kind}`, role: "option", "data-id": item.id, title: caption },
+      source && element("img", { loading: "lazy", fetchpriority: "low", alt: item.kind, draggable: false, src: source }),
       item.variants?.length > 1 && element("span", { class: "count" }, `${item.variants.length}`),
+      item.kind === "region" && element("span", { class: "count" }, item.ui ? "UI" : "region"),
       item.variants && swatches(item.guess),
       element("div", { class: "caption" }, caption),
     );
   return [key, cards.get(key) ?? make()];
 }
 
-function regionChip({ name, box, ui, suggested, why }) {
-  const button = (verb, text) => element("button", { "data-region": name, "data-verb": verb, title: verb }, text);
-  const title = `${ui ? "UI" : "Region"}: ${box ? `box ${box.join(" ")}` : "whole screen"}. ${why}`;
-  const kind = suggested ? "region suggested" : "region";
-  return element("span", { class: kind, title }, name, suggested && button("accept", "accept"), button("remove", "×"));
+// Only the cards that changed are touched, since laying out a whole list again would slow each key.
+function drawCards() {
+  cards = new Map(state.overview.items.map(card));
+  const [list, wanted] = [$("list"), new Set(cards.values())];
+  for (const shown of [...list.children]) if (!wanted.has(shown)) shown.remove();
+  [...wanted].forEach((made, index) => list.children[index] !== made && list.insertBefore(made, list.children[index] ?? null));
+  list.className = state.listing;
 }
 
 export function drawOverview() {
-  const { items, total, regions, confident, complete, hasSuggestions } = state.overview;
+  const { items, total, confident, hasSuggestions, notice } = state.overview;
   drawHeader();
+  if (notice) Object.assign($("notice"), { textContent: notice, hidden: false });
   for (const tab of $("listings").children) {
     tab.ariaPressed = tab.dataset.listing === state.listing;
     tab.hidden = tab.dataset.listing === "suggested" && !hasSuggestions && state.listing !== "suggested";
   }
   $("having").hidden = state.listing !== "labelled";
+  $("match").hidden = !state.overview.ofCaptures;
   $("accept-confident").hidden = !confident;
   $("accept-confident").replaceChildren(`Accept ${plural(confident, "confident suggestion")} `, kbd("C"));
-  $("list-note").textContent = NOTES[state.listing](total);
-  cards = new Map(items.map(card));
-  $("list").className = state.listing;
-  $("list").replaceChildren(...cards.values());
+  $("list-note").textContent = NOTES[state.listing](state.overview);
+  drawCards();
   $("more").hidden = total <= items.length;
-  $("survey").hidden = complete || total > items.length || state.listing !== "unknown";
-  $("regions").replaceChildren(...regions.map(regionChip));
 }
 
 export function drawListSelection() {

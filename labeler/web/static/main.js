@@ -1,7 +1,7 @@
 // Starts the page, and ties keys and clicks to actions.
 
 import { actions, ask, loadOverview, redraw } from "./actions.js";
-import { $, element, inTurn, kbd, state, toast } from "./common.js";
+import { $, colourOf, element, inTurn, kbd, showError, state } from "./common.js";
 import { buildPanel } from "./panel.js";
 import { buildViewer, showFrame } from "./viewer.js";
 
@@ -16,6 +16,7 @@ const KEYS = [
   [["Enter"], "Save the answer. With none on, it affords nothing", actions.accept],
   [["r"], "Repeat the last affordances", actions.repeat],
   [["s"], "Skip", actions.skip],
+  [["Delete", "Backspace"], "Remove a label or a region, or reject a suggestion", actions.remove, ["Del"]],
   [["z", "y"], "Undo, redo", (key, shift) => (key === "z" && !shift ? actions.undo() : actions.redo())],
   [["a"], "Name it avatar: the player's sprite", actions.avatar],
   [["n"], "Type a name", () => $("name").select()],
@@ -29,6 +30,7 @@ const KEYS = [
   [["t"], "Include sprites in the box", actions.withSprites],
   [["u"], "Make the box UI, or else the whole screen", actions.markUi],
   [["c"], "Accept all confident suggestions", actions.acceptConfident],
+  [["f"], "In captures, find what is labelled by matching again", actions.matchAgain],
   [["l"], "Next list", () => actions.list()],
   [["v"], "Next view", () => actions.view()],
   [Object.keys(FRAME_STEPS), "Step a frame, or a second", (key) => actions.step(FRAME_STEPS[key])],
@@ -64,7 +66,7 @@ function onClick(event) {
   if (event.detail && event.target.matches("input[type=checkbox], input[type=range]")) event.target.blur();
   if (!target) return;
   if (event.detail) target.blur();
-  const { action, listing, view, bit, position, frame, region, verb, id } = target.dataset;
+  const { action, listing, view, bit, position, frame, id } = target.dataset;
   inTurn(() => {
     if (action) return actions[action]();
     if (listing) return actions.list(listing);
@@ -72,18 +74,18 @@ function onClick(event) {
     if (bit) return actions.toggle(Number(bit));
     if (position) return (event.shiftKey ? actions.only : actions.leaveOut)(Number(position));
     if (frame) return showFrame(Number(frame));
-    if (region) return actions.region(region, verb);
     const index = state.overview.items.findIndex((item) => item.id === id);
     if (index >= 0) return actions.pick(index, { toggle: event.ctrlKey || event.metaKey, extend: event.shiftKey });
   });
 }
 
-function showListedFrames() {
+// An address that ends in #frames=10,500 opens the viewer on those. Any other starts on the first question.
+function followAddress() {
   const listed = new URLSearchParams(location.hash.slice(1)).get("frames")?.match(/\d+/g) ?? [];
   state.listedFrames = listed.map(Number).filter((frame) => frame < state.overview.frames);
-  if (!state.listedFrames.length) return;
-  state.view = "overlay";
-  return showFrame(state.listedFrames[0]);
+  if (!state.listedFrames.length) return ask(0);
+  Object.assign(state, { view: "overlay", frame: state.listedFrames[0] });
+  return ask(null, true);
 }
 
 function listen() {
@@ -94,18 +96,20 @@ function listen() {
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);
   addEventListener("focus", () => inTurn(() => actions.refresh()));
-  addEventListener("hashchange", () => inTurn(showListedFrames));
+  addEventListener("hashchange", () => inTurn(followAddress));
   $("having").onchange = chosen(() => actions.list("labelled"));
   $("options").onchange = chosen(redraw);
   $("help").onclick = () => $("help").close();
   $("scrubber").oninput = $("frame-number").oninput = ({ target }) =>
-    showFrame(Math.round(target.valueAsNumber) || 0).catch((error) => toast(error.message, true));
+    showFrame(Math.round(target.valueAsNumber) || 0).catch(showError);
 }
 
 function buildHelp() {
   const shown = (keys) => keys.map((key) => kbd(key.length === 1 ? key.toUpperCase() : key));
   const row = ([keys, text, , names]) => [element("dt", {}, ...shown(names ?? keys)), element("dd", {}, text)];
   $("keys").replaceChildren(...KEYS.flatMap(row));
+  const meaning = (each) => [element("dt", { style: colourOf(each) }, each.name), element("dd", {}, each.meaning)];
+  $("meanings").replaceChildren(...state.overview.affordances.flatMap(meaning));
 }
 
 inTurn(async () => {
@@ -114,6 +118,5 @@ inTurn(async () => {
   buildViewer({ onPixel: actions.pixel, onBox: actions.box });
   buildHelp();
   listen();
-  await ask(0);
-  await showListedFrames();
+  await followAddress();
 });

@@ -1,7 +1,7 @@
 // The right-hand panel: what is being labelled, and the answer so far.
 
-import { $, colourOf, describe, element, kbd, percent, plural, state, url } from "./common.js";
-import { selectedItems, selectedVariants, subjectType } from "./selection.js";
+import { $, colourOf, describe, element, kbd, percent, plural, state, sure, url, variantUrl } from "./common.js";
+import { currentItem, selectedItems, selectedVariants, subjectType } from "./selection.js";
 
 const NOUNS = { tile: "Block", sprite: "Sprite", backdrop: "Backdrop" };
 const REASONS = {
@@ -11,6 +11,22 @@ const REASONS = {
   model: "Filled in by the model.",
 };
 const MOST_DRAWN = 96;
+
+export const needsSweep = () =>
+  state.listing === "unknown" && !state.overview.total && !state.overview.swept && !state.pixel && !state.box;
+
+function idleHeadings() {
+  const { total, swept, folder, frames } = state.overview;
+  if (total || state.listing !== "unknown") return ["Nothing selected", "Click a pixel to see its label, or choose a thing from the list."];
+  if (!swept) return ["No questions left", `That is for a sample. Rare things may be left in the ${plural(frames, "frame")}.`];
+  return ["Everything is labelled", `The labels are in ${folder}. Look them over under Labelled, or play the Overlay.`];
+}
+
+function regionHeadings({ name, ui, suggested, box, share, frame }) {
+  const kind = `${box ? "A box" : "A whole screen"}${ui ? " of UI" : ""}`;
+  const reach = frame === null ? "not seen in this recording" : `in ${percent(share)} of frames`;
+  return [`${suggested ? "Suggested region" : "Region"} ${name}`, `${kind}, ${reach}.`];
+}
 
 function headings() {
   const type = subjectType();
@@ -23,15 +39,17 @@ function headings() {
     return [`Box of ${width}×${height} at ${x}, ${y}`, "Label the graphics under it, or make it UI. Arrows move it, and with Shift resize it."];
   }
   if (type === "screen") return ["Screen", "If it is a title or a menu, make it UI. If part of it is, drag a box round that."];
-  if (type === "nothing") return ["Nothing selected", "Click a pixel to see its label, or look over the Labelled list."];
+  if (type === "region") return regionHeadings(currentItem());
+  if (type === "nothing") return idleHeadings();
   const items = selectedItems();
   const share = `${percent(items.reduce((sum, item) => sum + item.share, 0))} of pixels.`;
   const count = selectedVariants().length;
   const notes = [
     share,
     REASONS[state.reason],
+    items.some((item) => Object.keys(item.kept).length) && "Faint parts keep their label.",
     items[0].kind === "backdrop" && "A switched-off screen, or a blanked margin.",
-    count > 1 && "Click any variant that differs to leave it out.",
+    count > 1 && "Click one that differs to leave it out.",
   ];
   const title = items.length > 1 ? plural(items.length, "thing") : NOUNS[items[0].kind];
   return [count > 1 ? `${title}, ${count - state.leftOut.size} of ${count} variants` : title, notes.filter(Boolean).join(" ")];
@@ -39,10 +57,12 @@ function headings() {
 
 function drawVariants() {
   const variants = subjectType() === "variants" ? selectedVariants().slice(0, MOST_DRAWN) : [];
-  const sources = variants.map((variant) => url(`variants/${variant}.png`));
+  const all = selectedItems().flatMap((item) => (item.variants ?? []).map((variant) => variantUrl(item, variant)));
+  const sources = all.slice(0, variants.length);
   if ($("variants").dataset.sources !== sources.join()) {
     $("variants").dataset.sources = sources.join();
-    const size = variants.length === 1 ? 192 : variants.length <= 6 ? 96 : variants.length <= 12 ? 64 : 48;
+    const count = variants.length * (state.details?.reasons.length ? 8 : 1); // evidence needs room too
+    const size = count === 1 ? 192 : count <= 6 ? 96 : count <= 12 ? 64 : 48;
     $("variants").style.setProperty("--size", `${size}px`);
     const picture = (src, n) => element("button", { "data-position": n }, element("img", { src, alt: `variant ${n + 1}` }));
     $("variants").replaceChildren(...sources.map(picture));
@@ -66,6 +86,7 @@ function drawFacts() {
     Affords: label === null ? "unknown" : describe(label),
     "Labelled by": labelledBy(state.pixel),
     "Drawn by": `${drawn.layer}${drawn.kind === "sprite" ? ` ${drawn.slot}` : ""} at ${drawn.x}, ${drawn.y}`,
+    Matched: drawn.confidence < 1 && (drawn.confidence ? sure(drawn.confidence) : "not in the pack"),
     Flipped: drawn.flips.join(" and "),
     Pattern: drawn.pattern,
     Block: drawn.block,
@@ -77,28 +98,48 @@ function drawFacts() {
 }
 
 function drawEvidence() {
-  const suggestion = subjectType() === "variants" && state.details?.suggestion;
-  const figure = ({ sentence, confidence, clip }) =>
+  const reasons = { variants: state.details, region: currentItem() }[subjectType()]?.reasons ?? [];
+  if ($("evidence").dataset.reasons === JSON.stringify(reasons)) return;
+  $("evidence").dataset.reasons = JSON.stringify(reasons);
+  const figure = ({ affordance, sentence, confidence, clip }) =>
     element(
       "figure",
       {},
-      element("figcaption", {}, sentence, element("span", { class: "muted" }, ` ${Math.round(confidence * 100)}% sure`)),
       clip && element("img", { src: url(`clips/${clip}`), alt: "The moment that shows it" }),
+      element("figcaption", {}, element("b", {}, `${describe(affordance)}, ${sure(confidence)}`), sentence),
     );
-  if (suggestion !== drawEvidence.shown) $("evidence").replaceChildren(...(suggestion?.reasons ?? []).map(figure));
-  drawEvidence.shown = suggestion;
+  $("evidence").replaceChildren(...reasons.map(figure));
+}
+
+function acceptCaption() {
+  if (needsSweep()) return "Look through every frame";
+  if (subjectType() === "region") return currentItem().suggested && "Accept the region";
+  if (!["variants", "pixel", "box"].includes(subjectType())) return null;
+  return state.label === "mixed" ? "Each piece takes its own label" : `Affords ${describe(state.label)}`;
+}
+
+export function removeCaption() {
+  const type = subjectType();
+  if (type === "region") return currentItem().suggested ? "Reject" : "Remove the region";
+  if (type === "pixel") return state.pixel.entry && "Unlabel";
+  return type === "variants" && { labelled: "Unlabel", suggested: "Reject" }[currentItem().reason];
+}
+
+function drawButton(id, caption, key) {
+  $(id).hidden = !caption;
+  $(id).replaceChildren(`${caption} `, kbd(key));
 }
 
 export function buildPanel() {
   const { affordances } = state.overview;
-  const button = (each, bit) => element("button", { "data-bit": bit, style: colourOf(each) }, kbd(`${bit + 1}`), each.name);
+  const button = (each, bit) => element("button", { "data-bit": bit, title: each.meaning, style: colourOf(each) }, kbd(`${bit + 1}`), each.name);
   $("affordances").replaceChildren(...affordances.map(button));
   const options = affordances.map(({ name }) => new Option(name));
   $("having").replaceChildren(new Option("any affordance", ""), ...options, new Option("affords nothing", "none"));
 }
 
 export function drawRegionChoices() {
-  const names = state.overview.regions.filter((region) => !region.suggested).map(({ name }) => name);
+  const names = state.overview.regions;
   const chosen = $("region").value;
   $("region").replaceChildren(new Option("anywhere", ""), ...names.map((name) => new Option(`only in ${name}`, name)));
   $("region").value = names.includes(chosen) ? chosen : "";
@@ -113,8 +154,8 @@ export function drawPanel() {
   drawFacts();
   drawEvidence();
   [...$("affordances").children].forEach((button, bit) => (button.ariaPressed = Boolean((state.label >> bit) & 1)));
-  const answer = state.label === "mixed" ? "Each piece keeps its label" : `Affords ${describe(state.label)}`;
-  $("accept").replaceChildren(`${answer} `, kbd("Enter"));
-  $("mark-ui").replaceChildren(`${state.box ? "Box" : "Screen"} is UI `, kbd("U"));
+  drawButton("accept", acceptCaption(), "Enter");
+  drawButton("remove", removeCaption(), "Del");
+  drawButton("mark-ui", !removeCaption() && `${state.box ? "Box" : "Screen"} is UI`, "U");
   Object.assign($("repeat"), { disabled: !state.last, title: state.last ? describe(state.last.label) : "" });
 }

@@ -11,10 +11,11 @@ export function selectedItems() {
 
 export const selectedVariants = () => selectedItems().flatMap((item) => item.variants ?? []);
 
+// One of pixel, box, variants, screen, region and nothing.
 export function subjectType() {
   if (state.pixel) return state.pixel.drawn ? "pixel" : "nothing";
   if (state.box) return "box";
-  return selectedVariants().length ? "variants" : currentItem() ? "screen" : "nothing";
+  return selectedVariants().length ? "variants" : (currentItem()?.kind ?? "nothing");
 }
 
 export function scope() {
@@ -22,7 +23,7 @@ export function scope() {
   const region = (type !== "box" && $("region").value) || null;
   if (type === "variants") {
     const variants = selectedVariants().filter((variant) => !state.leftOut.has(variant));
-    return { selection: { type, variants, side: $("side").value || null }, region };
+    return { selection: { type, variants, side: $("side").value || null, relabel: state.listing === "labelled" }, region };
   }
   if (type === "pixel") {
     const { frame, x, y } = state.pixel;

@@ -1,7 +1,7 @@
 // The frame in the middle: its four views, the spotlight on what is selected, and boxes drawn over it.
 
-import { $, clamp, element, get, inTurn, kbd, percent, request, state, toast, url } from "./common.js";
-import { scope, subjectType } from "./selection.js";
+import { $, clamp, element, get, inTurn, kbd, percent, request, showError, state, url } from "./common.js";
+import { currentItem, scope, subjectType } from "./selection.js";
 
 const DRAG_THRESHOLD = 3;
 const CHANNELS_ACROSS = 3;
@@ -11,7 +11,7 @@ export const size = { width: 256, height: 224 };
 function fit() {
   const room = $("stage-room");
   const most = Math.min(room.clientWidth / size.width, room.clientHeight / size.height);
-  const scale = most >= 2 ? Math.floor(most * 2) / 2 : most;
+  const scale = most >= 2 && state.view !== "channels" ? Math.floor(most * 2) / 2 : most;
   Object.assign($("stage").style, { width: `${size.width * scale}px`, height: `${size.height * scale}px` });
 }
 
@@ -34,7 +34,7 @@ function drawControls() {
   $("scrubber").value = frame;
   if (document.activeElement !== $("frame-number")) $("frame-number").value = frame;
   $("play").replaceChildren(state.playing ? "Pause " : "Play ", kbd("K"));
-  place($("box"), state.box);
+  place($("box"), state.box ?? (subjectType() === "region" && (currentItem().box ?? [0, 0, size.width, size.height])));
   const piece = pixel?.frame === frame && pixel.drawn && [pixel.drawn.x, pixel.drawn.y, 8, 8];
   place($("marker"), piece || sightings().find((sighting) => sighting.frame === frame)?.box);
   const buttons = stops().map((stop) => element("button", { "data-frame": stop, "aria-pressed": stop === frame }, `${stop}`));
@@ -51,11 +51,13 @@ async function paint() {
   const [facts, picture, shade] = await Promise.all([
     get(`frames/${frame}`),
     bitmap(url(`frames/${frame}.png`, { view })),
-    selected && bitmap(url(`frames/${frame}/spotlight`), selected).catch((error) => toast(error.message, true)),
+    selected && bitmap(url(`frames/${frame}/spotlight`), selected).catch(showError),
   ]);
   Object.assign(size, { width: facts.width, height: facts.height });
   const context = Object.assign($("view"), { width: picture.width, height: picture.height }).getContext("2d");
   for (const layer of [picture, shade].filter(Boolean)) context.drawImage(layer, 0, 0);
+  // Shrinking without smoothing would drop thin outlines and stripes.
+  $("view").classList.toggle("smooth", picture.width > facts.width);
   $("channel-names").hidden = view !== "channels";
   $("frame-facts").textContent = `${facts.source}, row ${facts.tick} · ${percent(facts.known)} known`;
   fit();
@@ -85,11 +87,15 @@ export function showFrame(frame) {
   return drawViewer();
 }
 
+const tick = () => Math.round((performance.now() * 60) / 1000);
+
 export async function togglePlaying() {
   state.playing = !state.playing;
-  const [first, started] = [state.frame, performance.now()];
-  while (state.playing && state.frame < state.overview.frames - 1) {
-    await showFrame(first + Math.round(((performance.now() - started) * 60) / 1000));
+  // Counting from the frame that is shown lets the scrubber move it meanwhile.
+  for (let shown = tick(); state.playing && state.frame < state.overview.frames - 1; ) {
+    const elapsed = tick() - shown;
+    shown += elapsed;
+    await showFrame(state.frame + elapsed);
     await new Promise(requestAnimationFrame);
   }
   state.playing = false;

@@ -1,5 +1,6 @@
 """`affordmap label`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,8 @@ GOAL = 0.99
 
 
 def _report(bench: "Workbench", as_json: bool, **more: object) -> None:
+    for notice in bench.notices:
+        typer.echo(notice, err=True)
     known, sprites_known = bench.tally.known()
     to_goal, left = bench.log.decisions_to_reach(GOAL), len(bench.questions())
     if as_json:
@@ -31,13 +34,44 @@ def _report(bench: "Workbench", as_json: bool, **more: object) -> None:
         "decisions": f"{bench.decisions:,}"
         + (f", of which {to_goal:,} reached {GOAL:.0%}" if to_goal else ""),
         "known": f"{percent(known)} of pixels{sprites} (from {len(bench.survey.samples):,} frames)",
-        "questions left": f"{left:,}{'' if bench.survey.complete else ' or more'}",
+        "questions left": f"{left:,}{'' if bench.swept else ' in those frames'}",
     }
     print_facts(facts | {name.replace("_", " "): value for name, value in more.items()})
 
 
+def _open(run: Path, game: str | None, *sizes: int) -> "Workbench":
+    from affordmap.instrument.recording.reader import Recording
+    from affordmap.labeler.dictionary import Source
+    from affordmap.labeler.labels_csv import read_dictionary
+    from affordmap.labeler.questions.own_game import found_or_new_game
+    from affordmap.labeler.questions.workbench import Workbench
+
+    found, news = found_or_new_game(run, game)
+    if news:
+        typer.echo(news, err=True)
+    recording = Recording(run)
+    if not found.shipped and any(
+        entry.source is Source.IMPORTED for entry in read_dictionary(found).values()
+    ):
+        from affordmap.labeler.matching.carrying import save_carried
+
+        save_carried(recording, found)
+    return Workbench(recording, found, *sizes)
+
+
+def _add_to_pack(bench: "Workbench") -> None:
+    from affordmap.labeler.frames import open_frames
+    from affordmap.labeler.matching.learning import learn
+
+    if learn(open_frames(bench.recording.folder, bench.game)):
+        bench.notices.append(
+            "The labelled art is in the game's pack. Run affordmap match again to find it in all captures."
+        )
+
+
 def _on_paper(
     bench: "Workbench",
+    accept_confident: bool,
     answers: Path | None,
     sheets: Path | None,
     most: int,
@@ -48,9 +82,17 @@ def _on_paper(
     from affordmap.labeler.questions.sheets import write_sheets
 
     outcome: dict[str, object] = {}
+    before = bench.decisions
     if answers:
-        outcome["new_decisions"] = apply_answers(bench, answers)
+        apply_answers(bench, answers)
+    if accept_confident:
+        bench.accept_confident()
+    if answers or accept_confident:
+        outcome["new_decisions"] = bench.decisions - before
     if sheets:
+        if not (review or bench.questions()):
+            while bench.sweep() < 1:
+                pass
         write_sheets(bench, (bench.labelled() if review else bench.questions())[:most], sheets, predict)
         outcome["to_fill_in"] = sheets / ANSWERS
     return outcome
@@ -63,7 +105,7 @@ def _in_browser(
     import webbrowser
 
     from affordmap.labeler.web.app import create_app
-    from affordmap.labeler.web.server import address_of, listen, serve
+    from affordmap.labeler.web.server import address_of, listen, server_for
 
     app = create_app(bench, predict)
     with listen(port) as listener:
@@ -72,7 +114,9 @@ def _in_browser(
         typer.echo("Each decision is saved at once. Press Ctrl+C to stop.", err=True)
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        serve(app, listener)
+        with suppress(KeyboardInterrupt):
+            server_for(app).run([listener])
+    bench.refresh()
 
 
 def label(
@@ -84,31 +128,42 @@ def label(
     answers: Annotated[Path | None, typer.Option(metavar="CSV", help="Apply a filled-in table.")] = None,
     most: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Things on the sheets.")] = 60,
     review: Annotated[bool, typer.Option("--review", help="Put what is labelled on the sheets.")] = False,
+    accept_confident: Annotated[
+        bool, typer.Option("--accept-confident", help="Accept the confident suggestions, with no page.")
+    ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="Fill in answers from a model, such as 'pretrained'."),
+    ] = None,
     frames: Annotated[
         str,
         typer.Option(metavar="N,N,...", help="Frames for the viewer to step through.", show_default=False),
     ] = "",
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="The page's port. [default: a free one]")
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="The page's port. [default: 8642, or a free one]"),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Label a recording's graphics, in the browser or on contact sheets."""
-    from affordmap.instrument.recording.reader import Recording
-    from affordmap.labeler.questions.own_game import own_game
-    from affordmap.labeler.questions.workbench import Workbench
-
     listed = frames.replace(",", " ").split()
     if not all(number.isdecimal() and len(number) < 13 for number in listed):
         raise AffordmapError("--frames takes frame numbers, such as 10,500,900")
-    own, news = own_game(run, game)
-    if news:
-        typer.echo(news, err=True)
-    if sheets or answers:
-        bench = Workbench(Recording(run), own, *SHEET_SURVEY)
-        _report(bench, as_json, **_on_paper(bench, answers, sheets, most, review, None))
+    if review and not sheets:
+        raise AffordmapError("--review needs --sheets OUT; in the page, use the Labelled list")
+    predict = None
+    if model:
+        from affordmap.model.predictor import load_predictor
+
+        predict = load_predictor(model)
+    outcome = {}
+    if sheets or answers or accept_confident:
+        bench = _open(run, game, *SHEET_SURVEY)
+        outcome = _on_paper(bench, accept_confident, answers, sheets, most, review, predict)
     else:
-        bench = Workbench(Recording(run), own)
-        _in_browser(bench, [bench.checked(int(number)) for number in listed], port, browser, None)
-        _report(bench, as_json)
+        bench = _open(run, game)
+        _in_browser(bench, [bench.checked(int(number)) for number in listed], port, browser, predict)
+    if bench.of_captures and bench.undoable:
+        _add_to_pack(bench)
+    _report(bench, as_json, **outcome)
