@@ -20,6 +20,8 @@ EXCUSED_COST, MOTION_COST, PIXEL_COST = 0.25, 3.0, 0.01
 """In wrong tiles: a tile that scrolled in or is in a status bar; moving at all; and each pixel moved."""
 STILL_SHARE = 0.75
 """A row with this share of its tiles unmoved may be a status bar."""
+BAR_FRACTION = 4
+"""A status bar lies in the top or bottom quarter of the frame."""
 CUT_SHARE, CUT_SHARE_AFTER_JUMP, JUMP = 0.4, 0.15, 16
 """Any two rooms may look half alike at some offset, so a move of over JUMP pixels has to fit better."""
 
@@ -133,10 +135,10 @@ def _promote(leaders: NDArray[np.int64], votes: int, dx: int, dy: int) -> None:
 
 
 @inlined
-def _slid(board: Board, tile: np.void, dy: int) -> bool:
-    """Whether the tile is in a parallax band, which moves by a few pixels of its own."""
-    for dx in range(1 - SIZE, SIZE):  # noqa: SIM110
-        if _look_at(board, tile["x"] + dx, tile["y"] + dy) == tile["look"]:
+def _slid(board: Board, tile: np.void, dx: int, dy: int) -> bool:
+    """Whether the tile made the move, give or take the few pixels by which a parallax band differs."""
+    for slide in range(1 - SIZE, SIZE):
+        if _look_at(board, tile["x"] + dx + slide, tile["y"] + dy) == tile["look"]:
             return True
     return False
 
@@ -151,10 +153,24 @@ def _is_cut(board: Board, tiles: Tiles, dx: int, dy: int) -> bool:
     for tile in tiles:
         look = _look_at(board, tile["x"] + dx, tile["y"] + dy)
         if look >= 0:
-            matches = look == tile["look"] or _slid(board, tile, 0) or _slid(board, tile, dy)
+            matches = look == tile["look"] or _slid(board, tile, 0, 0) or _slid(board, tile, 0, dy)
             wrong += not matches
             telling += not matches or tile["look"] != commonest
     return wrong > (CUT_SHARE_AFTER_JUMP if max(abs(dx), abs(dy)) > JUMP else CUT_SHARE) * telling
+
+
+@kernel
+def _climbed(board: Board, tiles: Tiles, dx: int, dy: int, still: NDArray[np.bool_]) -> bool:
+    """Whether a move by whole rows explains more tiles than staying in their own rows does.
+
+    Parallax bands, and a room that is half redrawn, can look like such a move.
+    """
+    lead, bar = 0, board.shape[0] // BAR_FRACTION
+    for tile in tiles:
+        in_bar = still[tile["y"]] and not bar <= tile["y"] <= board.shape[0] - bar
+        if not in_bar and _look_at(board, tile["x"] + dx, tile["y"] + dy) >= 0:
+            lead += int(_slid(board, tile, dx, dy)) - int(_slid(board, tile, 0, 0))
+    return lead > 0
 
 
 @numba.njit(cache=True)
@@ -168,7 +184,7 @@ def _scroll(first: Placements, second: Placements, height: int, width: int) -> t
     if least > MOTION_COST:
         for dx, dy in _shifts(before, after, board):
             cost = _cost(board, after, dx, dy, still, least)
-            if cost < least:
+            if cost < least and (dy == 0 or dy % SIZE or _climbed(board, after, dx, dy, still)):
                 best, least = (dx, dy), cost
         if _is_cut(board, after, *best):
             return 0, 0, True

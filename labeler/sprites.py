@@ -29,7 +29,8 @@ PART = np.dtype(
     [
         *((name, "i8") for name in ("x", "y", "slot", "palette", "group", "label", "count", "main_palette")),
         *((name, "i8") for name in ("left", "top", "right", "bottom")),
-        ("look", "u8"),
+        ("look", "u8"),  # 0 if it is blank
+        ("emblem", "u8"),  # the look of the group's first part that is not blank
     ]
 )
 Parts = NDArray[np.void]
@@ -96,11 +97,11 @@ def _compare(parts: Parts, first: int, second: int, steps: Steps) -> tuple[int, 
     nearest, repeats, varied = SLOTS, False, False
     for a in parts:
         if a["group"] == first:
-            varied |= a["look"] != parts[first]["look"]
+            varied |= a["look"] != parts[first]["emblem"]
             for b in parts:
                 if b["group"] == second:
                     nearest = min(nearest, steps[(a["slot"] - b["slot"]) % SLOTS])
-                    repeats |= b["look"] == a["look"] == parts[first]["look"]
+                    repeats |= b["look"] == a["look"] == parts[first]["emblem"] != 0
     # One part over and over is a bar or a platform.
     return nearest, repeats and (varied or _contact(parts[first], parts[second]) == LOOSE)
 
@@ -139,6 +140,7 @@ def _join(parts: Parts, first: int, second: int) -> None:
     a["right"], a["bottom"] = max(a["right"], b["right"]), max(a["bottom"], b["bottom"])
     a["label"] = b["label"] if a["label"] == UNKNOWN else a["label"]
     a["main_palette"] = (a if a["count"] >= b["count"] else b)["main_palette"]
+    a["emblem"] = a["emblem"] or b["emblem"]
     a["count"] += b["count"]
     for part in parts:
         if part["group"] == second:
@@ -154,7 +156,8 @@ def _parts(placements: Placements, labels: Labels, sprites: NDArray[np.int64]) -
         part["y"] = part["top"] = sprite["y"]
         part["right"], part["bottom"] = sprite["x"] + SIZE, sprite["y"] + SIZE
         part["slot"], part["palette"], part["label"] = sprite["slot"], sprite["palette"], labels[index]
-        part["look"] = mix(sprite["pattern"], sprite["flags"] & (FLIP_X | FLIP_Y))
+        if sprite["low"] | sprite["high"]:
+            part["look"] = part["emblem"] = mix(sprite["pattern"], sprite["flags"] & (FLIP_X | FLIP_Y))
         part["group"], part["count"], part["main_palette"] = number, 1, sprite["palette"]
     return parts
 

@@ -13,12 +13,14 @@ from affordmap.labeler.schema import UNKNOWN, Labels
 UNSEEN = UNKNOWN << 1
 """In a grid, a cell that was never on screen."""
 MOST_CELLS = 1 << 19
+FADE_SHARE = 0.05
 
 CELL = np.dtype(
     [
         ("tile", PLACEMENT),
         ("label", "u2"),
         ("trust", "u1"),  # 0 if it was never seen
+        ("restless", "?"),  # whether another graphic has been seen here since
         ("latest", "u8"),  # the look last seen here
         ("held", "i4"),  # for how many game frames
         ("colour_lead", "i4"),  # in the running vote on the tile's colours
@@ -45,6 +47,21 @@ def trimmed(cells: Cells) -> Cells:
     return result
 
 
+def undo_fades(cells: Cells) -> None:
+    """Gives the usual colours of their palette to the few cells that were seen only during a fade."""
+    seen, tiles = cells["trust"] > 0, cells["tile"]
+    for palette in np.unique(tiles["palette"][seen]):
+        places = np.nonzero(seen & (tiles["palette"] == palette))
+        colours, kinds = np.unique(tiles["colours"][places], axis=0, return_inverse=True)
+        support = np.bincount(kinds, cells["colour_lead"][places])
+        brightness = colours.view(np.uint8).reshape(*colours.shape, -1).sum(axis=2, dtype=int)
+        brighter = brightness - brightness[support.argmax()]
+        faded = ((brighter <= 0).all(axis=1) | (brighter >= 0).all(axis=1)) & (
+            support < FADE_SHARE * support.max()
+        )
+        tiles["colours"][places] = np.where(faded[:, None], colours[support.argmax()], colours)[kinds]
+
+
 @dataclass(eq=False)
 class Level:
     cells: Cells
@@ -68,6 +85,11 @@ class Level:
         pixels = colours[np.arange(len(tiles))[:, None, None], numbers].view(np.uint8)
         rows, columns = self.cells.shape
         return pixels.reshape(rows, columns, SIZE, SIZE, 4).swapaxes(1, 2).reshape(rows * SIZE, -1, 4)
+
+    @property
+    def is_blank(self) -> bool:
+        pixels = self.image.view(np.uint32)
+        return bool(np.ptp(pixels[pixels >> 24 > 0]) == 0)
 
     @property
     def labels(self) -> Labels:

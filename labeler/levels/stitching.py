@@ -12,7 +12,7 @@ from affordmap.instrument.scene import Placements
 from affordmap.labeler.camera import BACKGROUND, lines_left_behind, scroll_between
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
-from affordmap.labeler.levels.level import CELL, MOST_CELLS, Cells, Level, trimmed
+from affordmap.labeler.levels.level import CELL, MOST_CELLS, Cells, Level, trimmed, undo_fades
 from affordmap.labeler.levels.merging import Atlas
 from affordmap.labeler.objects.blocks import UI
 from affordmap.labeler.schema import Labels
@@ -110,6 +110,7 @@ def _lay(
             continue
         cell, look = cells[(y + camera[1]) // SIZE, (x + camera[0]) // SIZE], _look(tile)
         cell["held"] = cell["held"] + ticks if cell["latest"] == look else 0
+        cell["restless"] |= cell["trust"] > 0 and cell["latest"] != look
         cell["latest"] = look
         inside = min(x, y, width - x - SIZE, height - y - SIZE) >= BLOCK_SIZE
         trust = GLIMPSED if cell["held"] < SETTLING else SETTLED if inside else SETTLED_AT_EDGE
@@ -123,6 +124,17 @@ def _lay(
             cell["trust"] = max(cell["trust"], trust)
             _vote_on_colours(cell, tile, ticks)
     return changed / settled
+
+
+@kernel
+def _is_blacked_out(placements: Placements) -> bool:
+    """Games set every colour alike while they draw a room."""
+    for tile in placements:
+        if tile["layer"] == BACKGROUND:
+            for colour in tile["colours"]:
+                if colour != placements[0]["colours"][0]:
+                    return False
+    return True
 
 
 def _grid_offset(frame: Frame, fixed: NDArray[np.bool_]) -> tuple[int, int]:
@@ -142,6 +154,8 @@ def _maps(frames: Frames, visit: _Visit) -> Iterator[Level]:
     top = visit.low[1] - SIZE - (visit.low[1] - middle_y - offset_y) % SIZE
     level, most_change = None, REDRAWN_SHARE_UNSCROLLED if visit.low == visit.high else REDRAWN_SHARE
     for frame, (x, y, ticks) in zip(frames, visit.steps, strict=True):
+        if _is_blacked_out(frame.placements):
+            continue
         level = level or Level(np.zeros(visit.shape(height, width), CELL), frame.index, 0)
         level.frames += 1
         camera = x - left, y - top
@@ -165,11 +179,15 @@ def stitch_levels(
     frames: Frames, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> list[Level]:
     """A map of each place in the frames. Sprites, the interface and blank screens are left out."""
-    atlas = Atlas()
+    if not len(frames):
+        return []
+    atlas = Atlas(frames[0].scene.shape)
     for visit in _visits(frames, progress):
         for level in _maps(frames, visit):
             least_trust = GLIMPSED if _is_still(frames, level.first_frame) else SETTLED_AT_EDGE
             if len(np.unique(level.cells["tile"]["pattern"][level.cells["trust"] >= least_trust])) > 1:
                 level.cells = trimmed(level.cells)
                 atlas.add(level)
-    return atlas.levels
+    for level in atlas.levels:
+        undo_fades(level.cells)
+    return [level for level in atlas.levels if not level.is_blank]

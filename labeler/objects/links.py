@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from affordmap.instrument.intrinsics import inlined
 from affordmap.instrument.scene import Scene
 from affordmap.labeler.camera import Scroll, scroll_between
+from affordmap.labeler.labeller import NO_NAME
 from affordmap.labeler.objects.table import OBJECT, Table
 from affordmap.labeler.schema import UNKNOWN, Affordance
 
@@ -23,7 +24,7 @@ MEMORY = 20
 REACH, REACH_A_FRAME, LONGEST_REACH, PUSH = 12.0, 3.0, 48.0, 16.0
 """How far a sprite may be from where it was expected, and how far a movable block may jump."""
 # What each difference adds to the distance, when several objects could continue a track.
-RECOLOURED, RENAMED, RESLOTTED, STOPPED, LOST_FRAME = 4.0, 8.0, 1.0, 1.0, 0.5
+RECOLOURED, RESIZED, RESLOTTED, STOPPED, LOST_FRAME = 4.0, 8.0, 1.0, 1.0, 0.5
 MOVABLE = int(Affordance.MOVABLE)
 
 
@@ -49,6 +50,8 @@ def _cost(track: np.void, thing: np.void) -> float:
     both_known = last["label"] != UNKNOWN and thing["label"] != UNKNOWN
     if last["sprite"] != thing["sprite"] or (both_known and last["label"] != thing["label"]):
         return np.inf
+    if NO_NAME != last["name"] != thing["name"] != NO_NAME:
+        return np.inf
     dx, dy = _moved(last, thing)
     distance = float(abs(dx) + abs(dy))
     if not thing["sprite"]:
@@ -63,7 +66,7 @@ def _cost(track: np.void, thing: np.void) -> float:
     return float(
         distance
         + LOST_FRAME * frames
-        + RENAMED * (resized + (both_known and last["name"] != thing["name"]))
+        + RESIZED * resized
         + RECOLOURED * (last["palette"] != thing["palette"])
         + RESLOTTED * (last["slot"] != thing["slot"])
     )
