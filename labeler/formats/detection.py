@@ -50,6 +50,12 @@ class DetectionOptions:
             raise AffordmapError(f"unknown cannot be {self.unknown!r}; choose {GREY} or {CLASS}")
 
 
+def _is_blacked_out(image: RGB, box: Box) -> bool:
+    """At the end of a fade an object still owns its pixels, but they have the colour of all around them."""
+    around = image[max(box.top - 1, 0) : box.bottom + 1, max(box.left - 1, 0) : box.right + 1]
+    return bool((around == around[0, 0]).all())
+
+
 class Annotator:
     """The classes follow from the dictionary, so that all exports of one game number them alike."""
 
@@ -89,14 +95,10 @@ class Annotator:
                 continue
             if thing.label == UNKNOWN:
                 unknown &= ~thing.mask
-            if (
-                thing.visible_share >= self.options.min_visible
-                and box.left < box.right
-                and box.top < box.bottom
-            ):
-                annotations.append(
-                    self._annotation(box, thing.mask, thing.label, thing.name, thing.visible_share)
-                )
+            if box.left < box.right and box.top < box.bottom:
+                share = 0 if _is_blacked_out(frame.image, box) else thing.visible_share
+                if share >= self.options.min_visible:
+                    annotations.append(self._annotation(box, thing.mask, thing.label, thing.name, share))
         if self.options.unknown == GREY:
             return np.where(unknown[..., None], np.uint8(GREY_LEVEL), frame.image), annotations
         _, areas, figures, _ = cv2.connectedComponentsWithStats(unknown.view(np.uint8))

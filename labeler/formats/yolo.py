@@ -7,7 +7,7 @@ from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
 from affordmap.labeler.images import encode_png
 
-VALIDATION_SHARE = 0.2
+LEAST_VALIDATION, VALIDATION_SHARE, MOST_VALIDATION = 0.05, 0.2, 0.5
 
 
 def first_validation_frame(frames: Frames) -> int:
@@ -15,7 +15,8 @@ def first_validation_frame(frames: Frames) -> int:
     indices = sorted(frames.indices)
     wanted = min(round(len(indices) * (1 - VALIDATION_SHARE)), len(indices) - 1)
     starts = frames.recording.episode_starts if frames.recording else []
-    inside = [start for start in starts if indices[0] < start <= indices[-1]]
+    low, high = (indices[int(len(indices) * (1 - share))] for share in (MOST_VALIDATION, LEAST_VALIDATION))
+    inside = [start for start in starts if indices[0] < start and low <= start <= high]
     return int(min(inside, key=lambda start: abs(start - indices[wanted]), default=indices[wanted]))
 
 
