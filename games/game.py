@@ -25,7 +25,7 @@ from affordmap.instrument.files import MEGABYTE, read_text, write_atomic
 
 ADAPTER, LABELS = "game.toml", "labels.csv"
 VERSION = 1
-ADAPTER_LIMIT = MEGABYTE
+ADAPTER_LIMIT, MOST_DOTS_A_LINE = MEGABYTE, 100
 SHIPPED = Path(__file__).resolve().parent
 NAME_PATTERN = r"^[a-z][a-z0-9_-]{0,63}$"
 
@@ -182,6 +182,9 @@ class Game:
 
 
 def _parse(text: str, path: Path) -> Adapter:
+    # tomllib's time grows as the square of a dotted key's depth.
+    if any(line.count(".") > MOST_DOTS_A_LINE for line in text.split("\n")):
+        raise AffordmapError(f"{path} has a line with over {MOST_DOTS_A_LINE} dots; shorten it")
     try:
         values = tomllib.loads(text)
         version = values.get("format")

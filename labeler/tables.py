@@ -2,14 +2,18 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import MEGABYTE, read_text
 
-TABLE_LIMIT = 64 * MEGABYTE
+TABLE_LIMIT, MOST_ROWS, LONGEST_LINE = 64 * MEGABYTE, 250_000, 100_000
+MOST_LINES = 1 << 21
+"""A spreadsheet may save a million empty rows."""
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 YES, NO = {"1", "x", "y", "yes", "true"}, {"0", "", "n", "no", "false"}
@@ -62,18 +66,26 @@ def _find_header(lines: Sequence[str], required: Collection[str], path: Path) ->
     return number, separator
 
 
+def _lines(path: Path) -> list[str]:
+    lines = list(islice(io.StringIO(read_text(path, TABLE_LIMIT, "table"), newline=""), MOST_LINES + 1))
+    if len(lines) > MOST_LINES:
+        raise AffordmapError(f"{path} has over {MOST_LINES:,} lines; remove the empty ones")
+    if max(map(len, lines), default=0) > LONGEST_LINE:
+        raise AffordmapError(f"{path} has a line of over {LONGEST_LINE:,} characters; save it again as CSV")
+    return lines
+
+
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows under the header that has the `required` columns. Empty rows are left out."""
-    lines = list(io.StringIO(read_text(path, TABLE_LIMIT, "table"), newline=""))
-    rows = []
+    lines, rows = _lines(path), list[Row]()
     try:
         start, separator = _find_header(lines, required, path)
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
         names = _column_names(next(reader))
-        if repeated := [name for name in names if name and names.count(name) > 1]:
+        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise AffordmapError(f"{path} has two columns named {repeated[0]}; remove one")
         last_required = max(map(names.index, required))
-        for cells in reader:
+        for cells in filter(any, reader):
             row = Row(path, start + reader.line_num, {})
             cells = [cell.strip().removeprefix("'") for cell in cells]
             if not any(cells) or _column_names(cells) == names:
@@ -88,6 +100,8 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
                 elif cell:
                     raise row.error(f"{cell[:40]!r} is in a column with no name; name the column")
             rows.append(row)
+            if len(rows) > MOST_ROWS:
+                raise AffordmapError(f"{path} is over the limit of {MOST_ROWS:,} rows; remove some")
     except csv.Error as error:
         raise AffordmapError(f"{path} is not a readable table ({error}); save it again as CSV") from error
     return rows

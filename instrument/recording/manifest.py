@@ -13,7 +13,7 @@ from affordmap.instrument.files import MEGABYTE, read_limited, write_atomic
 MANIFEST = "manifest.json"
 SHARD_FOLDER = "shards"
 VERSION = 1
-MANIFEST_LIMIT = 256 * MEGABYTE
+MANIFEST_LIMIT = 64 * MEGABYTE
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 Count = Annotated[int, Field(ge=0, lt=1 << 40)]
@@ -35,12 +35,12 @@ class Episode(Part):
     """A hash of all that the frames follow from. An episode that is already there is not made again."""
     source: Path
     """The replay, video or folder of pictures. One inside the recording is stored relative to it."""
-    files: tuple[str, ...] = ()
+    files: tuple[str, ...] = Field((), fail_fast=True)
     """For a folder of pictures, the name of each."""
     shape: tuple[Side, Side]
     proved: Count
-    notes: tuple[str, ...] = ()
-    shards: tuple[Shard, ...]
+    notes: tuple[str, ...] = Field((), fail_fast=True)
+    shards: tuple[Shard, ...] = Field(fail_fast=True)
 
     @property
     def frames(self) -> int:
@@ -62,7 +62,7 @@ class Manifest(Part):
     crop: Crop | None = None
     game: str | None = None
     """The game folder or shipped game that was named when it was made."""
-    episodes: tuple[Episode, ...] = ()
+    episodes: tuple[Episode, ...] = Field((), fail_fast=True)
 
 
 class _Identity(BaseModel):

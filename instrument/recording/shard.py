@@ -20,6 +20,7 @@ from affordmap.instrument.scene import MAX_PLACEMENTS, Placements, Scene
 
 SHARD_FRAMES, SHARD_BYTES = 16384, 16 * MEGABYTE
 GROUP_CORRECTION_BYTES = MEGABYTE // 2
+UNPACKED_GROUP_LIMIT = 128 * MEGABYTE
 COMPRESSION = "zstd"
 
 SCHEMA = pa.schema(
@@ -134,6 +135,9 @@ class ShardReader:
             if len(data) != shard.size or zlib.crc32(data) != shard.crc32:
                 raise ValueError("it has changed since it was written")
             self._parquet = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False)
+            groups = list(map(self._parquet.metadata.row_group, range(self._parquet.num_row_groups)))
+            if any(group.total_byte_size > UNPACKED_GROUP_LIMIT for group in groups):
+                raise ValueError("it expands past any size that affordmap writes")
             summary = self._parquet.read(["tick", "buttons", "new_looks"], use_threads=False)
             if len(summary) != shard.frames:
                 raise ValueError("the manifest gives it another length")
@@ -144,7 +148,6 @@ class ShardReader:
         self.look_counts = np.cumsum(list(map(len, new_looks)), dtype=np.int32) // codec.LOOK.itemsize
         """How many of the looks have appeared by each row."""
         self.ticks, self.buttons = summary["tick"].to_numpy(), summary["buttons"].to_numpy()
-        groups = map(self._parquet.metadata.row_group, range(self._parquet.num_row_groups))
         self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
 
     def _damaged(self, error: Exception) -> AffordmapError:

@@ -29,6 +29,7 @@ def test_letter_case_and_windows_line_ends_do_not_matter(tmp_path):
         (TOML.replace("START", "BEGIN"), "start"),
         ("crop = [200, 200, 0, 0]\n" + TOML, "crop"),
         ("format = 2\nnew = 1", "upgrade"),
+        ("a." * 100_000 + "a = 1", "over 100 dots"),
         ("console = nes", "not valid TOML"),
         ("a = " + "[" * 100_000, "not valid TOML"),
     ],

@@ -68,7 +68,10 @@ def test_a_table_saved_another_way_reads_the_same(tmp_path, text):
         (CLEAN[:-8], "line 2: it has 11 cells"),
         (CLEAN + ROW.replace("bar,1", "bar,0"), "line 3: line 2 gives the same graphic"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN + "\n" * 3_000_000, "over 2,097,152 lines"),
+        (CLEAN + "," * 200_000, "over 100,000 characters"),
     ],
+    ids=lambda value: repr(value[-12:]),
 )
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(AffordmapError, match=message):
