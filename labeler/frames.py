@@ -16,8 +16,10 @@ from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.recording.manifest import MANIFEST, Manifest, is_recording
 from affordmap.instrument.recording.reader import Recording, source_of
 from affordmap.instrument.scene import PLACEMENT, Scene
+from affordmap.labeler.dictionary import Dictionary, Source
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.labels_csv import read_dictionary
 from affordmap.labeler.schema import UNKNOWN
 
 
@@ -128,6 +130,16 @@ def _game_of(manifest: Manifest, choice: GameChoice) -> Game | None:
     return find_game(remembered if choice is None else choice, sha1, manifest.console)
 
 
+def _labeller_of(recording: Recording, game: Game | None, suggested: bool) -> Labeller:
+    dictionary = read_dictionary(game) if game else Dictionary()
+    if game and any(entry.source is Source.IMPORTED for entry in dictionary.values()):
+        # Imported labels are for drawings, whose patterns are not the emulator's until they are matched.
+        from affordmap.labeler.matching.carrying import with_carried
+
+        dictionary = with_carried(recording, game, dictionary)
+    return Labeller(game, suggested, recording.manifest.crop, dictionary)
+
+
 def open_frames(path: str | Path, game: GameChoice = None, suggested: bool = False) -> Frames:
     """Opens a recording or a VGAC folder.
 
@@ -139,7 +151,7 @@ def open_frames(path: str | Path, game: GameChoice = None, suggested: bool = Fal
         raise AffordmapError(f"there is no folder at {path}; give a recording or a VGAC folder")
     if is_recording(path):
         recording = Recording(path)
-        labeller = Labeller(_game_of(recording.manifest, game), suggested, recording.manifest.crop)
+        labeller = _labeller_of(recording, _game_of(recording.manifest, game), suggested)
         return Frames(path, labeller, _Recorded(recording), range(len(recording)))
     from affordmap.labeler.formats.vgac import find_vgac_pairs
 

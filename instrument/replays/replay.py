@@ -60,7 +60,7 @@ class GambatteReplay(AffordmapError):
     def __str__(self) -> str:
         return (
             f"{self.replay.source} was recorded on stable-retro's Gambatte core, which PyBoy cannot "
-            "follow; give it to `affordmap match`, or record it again with `affordmap play`"
+            "follow; give it to `affordmap record`, or play it again with `affordmap play`"
         )
 
 

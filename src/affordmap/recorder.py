@@ -7,7 +7,7 @@ from affordmap.games.lookup import GameChoice, find_game
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.playback import replay_take, rom_header
 from affordmap.instrument.recording.build import Outcome, Progress, build_recording
-from affordmap.instrument.replays import find_replays, parse_inputs, read_replay
+from affordmap.instrument.replays import GambatteReplay, find_replays, parse_inputs, read_replay
 from affordmap.instrument.rom import load_rom
 
 
@@ -48,20 +48,24 @@ def record(
         raise AffordmapError(
             "exploring goes on from the replays, so it has no use for --start; give only one"
         )
-    given, unread = [], []
+    given, takes, unread = [], [], []
     for path in paths:
         try:
             given.append(read_replay(path, cartridge))
+            takes.append(replay_take(cartridge, crop, given[-1], every))
+        except GambatteReplay as other:
+            from affordmap.labeler.matching.gambatte import gambatte_take
+
+            takes.append(gambatte_take(cartridge, crop, other.replay, found, every))
         except AffordmapError as error:
             unread.append(str(error))
     header = rom_header(cartridge, crop, found.reference if found and game is not None else None)
-    if explore and (given or not paths):
+    if explore and (takes or not paths):
         from affordmap.instrument.exploring.episodes import write_episodes
 
         opening = parse_inputs(found.adapter.start if found and start is None else start or "")
         made = write_episodes(Path(output), header, cartridge, explore, seed, opening, given, progress)
-        given += [read_replay(path, cartridge) for path in made]
-    takes = [replay_take(cartridge, crop, replay, every) for replay in given]
+        takes += [replay_take(cartridge, crop, read_replay(path, cartridge), every) for path in made]
     outcome = build_recording(Path(output), header, takes, jobs, cluster, progress) if takes else Outcome()
     outcome.failures[:0] = unread
     outcome.raise_if_all_failed()

@@ -4,15 +4,40 @@ import sys
 
 import typer
 
-from affordmap.cli import export, info, label, record
+from affordmap.cli import (
+    demo,
+    export,
+    import_,
+    info,
+    label,
+    match,
+    pack,
+    play,
+    predict,
+    record,
+    search,
+    suggest,
+    train,
+    validate,
+)
 from affordmap.cli.common import report_error
 from affordmap.instrument.errors import AffordmapError
 
 COMMANDS = {
+    "demo": demo.demo,
     "record": record.record,
+    "play": play.play,
     "info": info.info,
     "label": label.label,
+    "suggest": suggest.suggest,
+    "import": import_.import_,
+    "pack": pack.pack,
+    "match": match.match,
+    "validate": validate.validate,
     "export": export.export,
+    "train": train.train,
+    "predict": predict.predict,
+    "search": search.search,
 }
 
 app = typer.Typer(

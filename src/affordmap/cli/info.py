@@ -59,8 +59,8 @@ def print_summary(run: Path, summary: dict[str, Any]) -> None:
         facts["size"] = f"{summary['bytes_per_frame']:,.0f} bytes a frame"
         if summary["rom"]:
             facts["ROM"] = f"{summary['rom']['name']} on {summary['emulator']}"
+            facts["proved"] = f"{percent(summary['proved'])} of frames"
         facts["game"] = summary["game"] or f"none yet; start one with: affordmap label {run}"
-        facts["proved"] = f"{percent(summary['proved'])} of frames"
     print_facts(facts | {"known": known})
 
 
