@@ -9,11 +9,11 @@ from affordmap.model.predictor import Predictor
 from affordmap.model.splits import Fold
 from affordmap.model.survey import Entries, Progress, Survey, spread
 
-TESTED_FRAMES, MAJORITY_FRAMES, WORST_FRAMES = 400, 200, 6
+TESTED_FRAMES, MAJORITY_FRAMES, SHOWN_FRAMES = 400, 200, 6
 """The first two are for each game."""
 
 
-class Miss(BaseModel):
+class Tested(BaseModel):
     source: int
     position: int
     errors: int
@@ -24,7 +24,9 @@ class Evaluation(BaseModel):
     model: Scores
     majority: Scores
     games: dict[str, Scores]
-    worst: list[Miss]
+    examples: list[Tested]
+    """Chosen without regard to their errors."""
+    worst: list[Tested]
 
 
 def majority_labels(survey: Survey, train: Entries, game: str, shape: tuple[int, ...]) -> Labels:
@@ -43,28 +45,39 @@ def tally(predictor: Predictor, survey: Survey, entries: Entries) -> Tally:
     return sum((Tally.of(frame.labels, predictor.labels(frame.image)) for frame in frames), Tally())
 
 
+def _in_play(entries: Entries, most: int) -> list[int]:
+    """The numbers of evenly spaced frames among those that show many affordances, unlike a title screen."""
+    variety = np.bitwise_count(entries["affordances"])
+    lively = np.flatnonzero(variety >= np.median(variety))
+    return [int(part[len(part) // 2]) for part in np.array_split(lively, min(most, len(lively)))]
+
+
 def evaluate(predictor: Predictor, survey: Survey, fold: Fold, progress: Progress) -> Evaluation:
     games = survey.game_of(fold.test)
     tallies, baseline = {str(game): Tally() for game in np.unique(games)}, Tally()
-    worst: dict[int, Miss] = {}
+    examples: list[Tested] = []
+    worst: dict[int, Tested] = {}
     for game in tallies:
         entries = spread(fold.test[games == game], TESTED_FRAMES)
         shapes = {tuple(shape) for shape in entries["shape"].tolist()}
         majorities = {shape: majority_labels(survey, fold.train, game, shape) for shape in shapes}
-        for done, entry in enumerate(entries, 1):
+        shown = _in_play(entries, max(SHOWN_FRAMES // len(tallies), 1))
+        for number, entry in enumerate(entries):
             frame = survey.frame(entry)
             counts = Tally.of(frame.labels, predictor.labels(frame.image))
             tallies[game] += counts
             baseline += Tally.of(frame.labels, majorities[frame.labels.shape])
+            tested = Tested(source=entry["source"], position=entry["position"], errors=counts.errors)
+            if number in shown:
+                examples.append(tested)
             # One of each near-identical set, so that the worst frames are different ones.
-            if entry["gist"] not in worst or counts.errors > worst[entry["gist"]].errors:
-                worst[entry["gist"]] = Miss(
-                    source=entry["source"], position=entry["position"], errors=counts.errors
-                )
-            progress(f"Testing {fold.name} on {game}", done, len(entries))
+            if tested.errors >= worst.get(entry["gist"], tested).errors:
+                worst[entry["gist"]] = tested
+            progress(f"Testing {fold.name} on {game}", number + 1, len(entries))
     return Evaluation(
         model=sum(tallies.values(), Tally()).scores(),
         majority=baseline.scores(),
         games={game: counts.scores() for game, counts in tallies.items()},
-        worst=sorted(worst.values(), key=lambda miss: -miss.errors)[:WORST_FRAMES],
+        examples=examples,
+        worst=sorted(worst.values(), key=lambda tested: -tested.errors)[:SHOWN_FRAMES],
     )

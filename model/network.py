@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Size, Tensor, nn
 from torch.nn import functional
 
 from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN
@@ -18,6 +18,8 @@ class Network(nn.Module, ABC):
     """Calling it gives (B, H, W, 9) probabilities, for any height and width."""
 
     targets: Tensor
+    widths: tuple[int, ...] = ()
+    """The arguments that build it again."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,3 +54,10 @@ class Network(nn.Module, ABC):
 def cross_entropy(logits: Tensor, present: Tensor, known: Tensor) -> Tensor:
     """Summed over pixels. Each logit stands for `known` pixels, of which `present` have the affordance."""
     return (functional.softplus(logits) * known - logits * present).sum()
+
+
+def unpool(maps: Tensor, indices: Tensor, size: Size) -> Tensor:
+    """Puts each value back where pooling found its maximum. Older PyTorch has no `max_unpool2d` on MPS."""
+    values, places = (tensor.permute(0, 2, 3, 1).flatten(1, 2) for tensor in (maps, indices))
+    spread = values.new_zeros((len(maps), size.numel(), maps.shape[1])).scatter_(1, places, values)
+    return spread.unflatten(1, size).permute(0, 3, 1, 2)

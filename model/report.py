@@ -12,15 +12,16 @@ from pydantic import BaseModel
 
 from affordmap.instrument.files import write_atomic
 from affordmap.labeler.frame import Frame
-from affordmap.labeler.images import RGB, write_image
+from affordmap.labeler.images import RGB
 from affordmap.labeler.overlay import legend, overlay
 from affordmap.labeler.schema import AFFORDANCES
-from affordmap.model.evaluation import Evaluation
+from affordmap.model.evaluation import Evaluation, Tested
 from affordmap.model.fitting import Point
 from affordmap.model.metrics import Score
 from affordmap.model.predictor import Predictor
 from affordmap.model.settings import Settings
 
+EXAMPLES, WORST = "examples.png", "worst.png"
 SHEET_SCALE, SHEET_GAP = 2, 4
 ERROR_COLOUR = (255, 40, 200)
 
@@ -127,10 +128,6 @@ def comparison_sheet(frames: Iterable[Frame], predictor: Predictor) -> RGB:
     )
 
 
-def write_worst_frames(folder: Path, frames: Iterable[Frame], predictor: Predictor) -> None:
-    write_image(folder / "worst.png", comparison_sheet(frames, predictor))
-
-
 def _curves(folds: Sequence[FoldResult]) -> bytes:
     from matplotlib.figure import Figure
 
@@ -153,6 +150,15 @@ def _curves(folds: Sequence[FoldResult]) -> bytes:
     return picture.getvalue()
 
 
+def _sheet_lines(
+    report: Report, fold: FoldResult, title: str, shown: list[Tested], file: str
+) -> Iterator[str]:
+    names = (f"frame {one.position} of {_plain(report.sources[one.source].name)}" for one in shown)
+    yield f"## {title} of {_plain(fold.name)}\n"
+    yield f"Picture, truth, prediction and errors. From the top: {', '.join(names)}.\n"
+    yield f"![{title}]({quote(fold.name)}/{file})\n"
+
+
 def write_report(folder: Path, report: Report) -> None:
     settings = report.settings
     lines = [
@@ -165,13 +171,8 @@ def write_report(folder: Path, report: Report) -> None:
     ]
     for fold in report.folds:
         if fold.test:
-            misses = (
-                f"frame {miss.position} of {_plain(report.sources[miss.source].name)}"
-                for miss in fold.test.worst
-            )
-            lines.append(f"## The worst frames of {_plain(fold.name)}\n")
-            lines.append(f"Picture, truth, prediction and errors. From the top: {', '.join(misses)}.\n")
-            lines.append(f"![worst frames]({quote(fold.name)}/worst.png)\n")
+            lines += _sheet_lines(report, fold, "Examples", fold.test.examples, EXAMPLES)
+            lines += _sheet_lines(report, fold, "The worst frames", fold.test.worst, WORST)
     write_atomic(folder / "curves.png", _curves(report.folds))
     write_atomic(folder / "report.md", "\n".join(lines))
     write_atomic(folder / "report.json", report.model_dump_json(indent=1))

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from affordmap.labeler.schema import UNKNOWN
-from affordmap.model.network import CHANNEL_COUNT, Network, cross_entropy
+from affordmap.model.network import CHANNEL_COUNT, Network, cross_entropy, unpool
 
 CELL = 4
 CELL_PIXELS = CELL * CELL
 REACH = 2
 """How far round itself a pixel sees when it is refined."""
 WIDTHS = (32, 48, 64, 96)
-REFINER_WIDTH, HINT_WIDTH = 32, 8
+HINT_WIDTH = 8
 SURE_LOGIT = 4.0
 REFINED_SHARE = 0.11
 """In training, the share of cells that are refined: those with the most error."""
@@ -74,14 +74,14 @@ def _whole_cells(pixels: Tensor, fill: int) -> Tensor:
 class _Refiner(nn.Module):
     """Corrects a cell's logits for each of its pixels, from the colours round it and the cell's features."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.look = _convolution(len(COLOUR_WAVES), REFINER_WIDTH, 2 * REACH + 1, padding=0)
-        self.context = nn.Linear(WIDTHS[0], REFINER_WIDTH)
-        self.hints = nn.Linear(WIDTHS[0], CELL_PIXELS * HINT_WIDTH)
-        self.hear = nn.Linear(HINT_WIDTH, REFINER_WIDTH, bias=False)
-        self.mix = nn.Linear(REFINER_WIDTH, REFINER_WIDTH)
-        self.classifier = nn.Linear(REFINER_WIDTH, CHANNEL_COUNT)
+        self.look = _convolution(len(COLOUR_WAVES), width, 2 * REACH + 1, padding=0)
+        self.context = nn.Linear(width, width)
+        self.hints = nn.Linear(width, CELL_PIXELS * HINT_WIDTH)
+        self.hear = nn.Linear(HINT_WIDTH, width, bias=False)
+        self.mix = nn.Linear(width, width)
+        self.classifier = nn.Linear(width, CHANNEL_COUNT)
         nn.init.kaiming_normal_(self.mix.weight)
 
     def forward(self, windows: Tensor, features: Tensor) -> Tensor:
@@ -95,22 +95,23 @@ class PixelSegNet(Network):
     colours: Tensor
     short_colours: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, *widths: int) -> None:
         super().__init__()
+        self.widths = widths or WIDTHS
         self.register_buffer("colours", _colour_table(), persistent=False)
         self.register_buffer("short_colours", self.colours.bfloat16(), persistent=False)
-        first, second, third, fourth = WIDTHS
+        first, second, third, fourth = self.widths
         self.stem = _convolution(len(COLOUR_WAVES), first, CELL, CELL, 0)
         self.encoders = nn.ModuleList(
             [_stage(first, second), _stage(second, third, third), _stage(third, fourth)]
         )
         self.place = nn.Linear(4 * len(EDGE_FALLOFFS), second, bias=False)
         self.overview = nn.Linear(fourth, fourth)
-        self.decoders = nn.ModuleList(_stage(*pair) for pair in pairwise(reversed(WIDTHS)))
+        self.decoders = nn.ModuleList(_stage(*pair) for pair in pairwise(reversed(self.widths)))
         self.blend = _stage(first, first)
         self.classifier = nn.Linear(first, CHANNEL_COUNT)
         nn.init.constant_(self.classifier.bias, PRIOR_LOGIT)
-        self.refiner = _Refiner()
+        self.refiner = _Refiner(first)
 
     def matrices(self) -> list[nn.Parameter]:
         layers = [layer for layer in self.modules() if isinstance(layer, nn.Conv2d)]
@@ -144,8 +145,7 @@ class PixelSegNet(Network):
             maps = maps + self.overview(maps.mean((2, 3)))[..., None, None]
             for decoder in self.decoders:
                 skipped = levels.pop()
-                size = list(skipped.shape[2:])
-                maps = skipped + functional.max_unpool2d(decoder(maps), pools.pop(), 2, output_size=size)
+                maps = skipped + unpool(decoder(maps), pools.pop(), skipped.shape[2:])
             features = self.blend(maps).permute(0, 2, 3, 1).flatten(0, 2)
             return features, self.classifier(features).float()
 

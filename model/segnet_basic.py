@@ -3,7 +3,7 @@
 from torch import Size, Tensor, nn
 from torch.nn import functional
 
-from affordmap.model.network import CHANNEL_COUNT, Network, cross_entropy
+from affordmap.model.network import CHANNEL_COUNT, Network, cross_entropy, unpool
 
 LAYERS = ((1, 128, 7, 2), (128, 256, 5, 2), (256, 256, 3, 1))
 """The inputs, outputs, kernel and stride of each encoder. The decoders mirror them."""
@@ -40,7 +40,7 @@ class SegNetBasic(Network):
         with self.precision():
             maps, levels = self._encode(images)
             for decoder, (size, convolved, indices) in zip(self.decoders, reversed(levels), strict=True):
-                maps = decoder(functional.max_unpool2d(maps, indices, 2, output_size=list(convolved)), size)
+                maps = decoder(unpool(maps, indices, convolved), size)
         return maps[..., : images.shape[1], : images.shape[2]].float().permute(0, 2, 3, 1)
 
     def forward(self, images: Tensor) -> Tensor:

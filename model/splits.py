@@ -19,6 +19,7 @@ GAP = FRAMES_PER_SECOND
 GAP_SHARE = 0.1
 """A short source gives up no more than this on each side of its test frames."""
 FILM_SHARE = 0.5
+BRANCH_GAP = FRAMES_PER_SECOND // 4
 
 
 class Fold(NamedTuple):
@@ -63,6 +64,17 @@ def _near(entries: Entries, episodes: Numbers, held: NDArray[np.bool_], times: N
     return near
 
 
+def _after_branching(survey: Survey, entries: Entries) -> NDArray[np.bool_]:
+    """An explored episode starts from a moment of another, so its first frames neighbour that one's."""
+    explored = np.zeros(len(entries), bool)
+    for number, source in enumerate(survey.sources):
+        episodes = source.recording.manifest.episodes if source.recording else ()
+        replays = source.path.resolve() / "replays"
+        own = [n for n, episode in enumerate(episodes) if episode.source.is_relative_to(replays)]
+        explored |= (entries["source"] == number) & np.isin(entries["episode"], own)
+    return explored & (entries["tick"] < BRANCH_GAP)
+
+
 def _cut_game(
     survey: Survey, entries: Entries, settings: Settings
 ) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
@@ -87,9 +99,10 @@ def _cut_game(
         part = _deal(groups, parts, np.random.default_rng(settings.seed))
     is_recorded = np.array([source.recording is not None for source in survey.sources])[entries["source"]]
     times = np.where(is_recorded, entries["tick"], entries["position"])
+    shunned = _after_branching(survey, entries) & (settings.split == Split.EPISODE)
     for number in range(settings.folds or 1):
         held = part == number
-        yield held, held | _near(entries, groups, held, times)
+        yield held & ~shunned, held | shunned | _near(entries, groups, held, times)
 
 
 def _fold(name: str, train: Entries, held: Entries, settings: Settings) -> Fold:

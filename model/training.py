@@ -12,13 +12,22 @@ from pydantic import ValidationError
 from affordmap.games.lookup import GameChoice
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import output_folder, write_atomic
+from affordmap.labeler.images import write_image
 from affordmap.model.dataset import Source, open_sources
 from affordmap.model.devices import choose_device
 from affordmap.model.evaluation import evaluate
 from affordmap.model.fitting import fit
 from affordmap.model.network import Network
 from affordmap.model.predictor import Predictor
-from affordmap.model.report import FoldResult, Report, worst_of, write_report, write_worst_frames
+from affordmap.model.report import (
+    EXAMPLES,
+    WORST,
+    FoldResult,
+    Report,
+    comparison_sheet,
+    worst_of,
+    write_report,
+)
 from affordmap.model.settings import BATCH_SIZE, Settings, check_settings
 from affordmap.model.splits import Fold, make_folds
 from affordmap.model.survey import Progress, Survey, take_survey
@@ -62,7 +71,7 @@ def _claim(folder: Path, survey: Survey, settings: Settings) -> None:
         write_atomic(folder / PLAN, plan)
     elif (folder / PLAN).read_bytes() != plan.encode():
         raise AffordmapError(
-            f"{folder} holds a training with other frames, labels or options; choose a new folder"
+            f"{folder} holds a training with other frames, labels, options or format; choose a new folder"
         )
 
 
@@ -78,15 +87,15 @@ def _train_fold(
             ) from error
     network = _first_network(settings).move_to(device)
     # On a processor, a worker would take its core from the network, and loading is a small part of a step.
-    workers = 0 if device.type == "cpu" else min(GPU_WORKERS, (os.cpu_count() or 1) - 1)
+    workers = min(GPU_WORKERS, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
     history = fit(network, survey, fold, settings, folder / CHECKPOINT, workers, progress)
     save_network(folder / MODEL_FILE, network, games=json.dumps(sorted(set(survey.game_of(fold.train)))))
     predictor = Predictor(network.eval())
     test = evaluate(predictor, survey, fold, progress) if len(fold.test) else None
     if test:
-        write_worst_frames(
-            folder, (survey.sources[miss.source][miss.position] for miss in test.worst), predictor
-        )
+        for name, shown in ((EXAMPLES, test.examples), (WORST, test.worst)):
+            frames = (survey.sources[one.source][one.position] for one in shown)
+            write_image(folder / name, comparison_sheet(frames, predictor))
     result = FoldResult(
         name=fold.name,
         train_frames=len(fold.train),

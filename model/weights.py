@@ -1,10 +1,13 @@
 """Models and checkpoints as safetensors files."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import safetensors.torch
 import torch
+from pydantic import Field, TypeAdapter
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -20,13 +23,14 @@ SIZE_LIMIT = 256 * MEGABYTE
 MODEL_FILE = "model.safetensors"
 PRETRAINED_NAME = "pretrained"
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
+WIDTHS = TypeAdapter(list[Annotated[int, Field(ge=1, le=512)]])
 NETWORKS: dict[str, type[Network]] = {Architecture.PIXEL: PixelSegNet, Architecture.BASIC: SegNetBasic}
 
 
-def new_network(architecture: str, seed: int = 0) -> Network:
+def new_network(architecture: str, seed: int = 0, widths: Sequence[int] = ()) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return NETWORKS[architecture]().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return NETWORKS[architecture](*widths).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], **notes: str) -> None:
@@ -58,7 +62,9 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def save_network(path: Path, network: Network, **notes: str) -> None:
     architecture = next(name for name, kind in NETWORKS.items() if type(network) is kind)
-    write_tensors(path, network.state_dict(), architecture=architecture, **notes)
+    write_tensors(
+        path, network.state_dict(), architecture=architecture, widths=json.dumps(network.widths), **notes
+    )
 
 
 def model_file(model: str | Path | None) -> Path:
@@ -72,9 +78,10 @@ def load_network(model: str | Path | None) -> Network:
     path = model_file(model)
     tensors, notes = read_tensors(path)
     try:
-        network = new_network(notes["architecture"])
+        widths = WIDTHS.validate_json(notes["widths"])
+        network = new_network(notes["architecture"], widths=widths)
         network.load_state_dict(tensors)
-    except (KeyError, RuntimeError) as error:
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise AffordmapError(
             f"the weights in {path} fit no network of this version; train it again"
         ) from error
