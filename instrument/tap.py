@@ -43,6 +43,10 @@ class Tap(ABC):
         """A copy of the console's RAM, which starts at address 0 on the NES and 0xC000 on the Game Boy."""
 
     @abstractmethod
+    def write(self, address: int, data: bytes) -> None:
+        """Changes the console's RAM, at an address as `read` takes it."""
+
+    @abstractmethod
     def save(self) -> bytes:
         """A save state in the emulator's own format."""
 

@@ -1,9 +1,10 @@
-"""PyBoy's LCD objects as they lie in memory, from its `core/lcd.pxd`, and the tap's place among them."""
+"""PyBoy's LCD and RAM as they lie in memory, from its `core/*.pxd`, and the tap's place among them."""
 
 import gc
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from affordmap.instrument.console import Console
 from affordmap.instrument.emulators import wrong_emulator
@@ -13,6 +14,7 @@ from affordmap.instrument.sketch import BAND_WIDTH, SKETCH
 
 WIDTH, HEIGHT = 160, 144
 VTABLE_SLOTS, TICK_SLOT = 13, 1
+BANK_SIZE = 0x1000
 
 BINT, OBJECT = "i4", "i8"
 MEMORYVIEW = "26i8"
@@ -90,6 +92,15 @@ colours_at, renderer_at, watch_at = map(record_reader, (COLOURS, RENDERER, WATCH
 def _part(owner: object, type_name: str) -> object:
     """Cython hides these attributes from Python, but not from the garbage collector."""
     return next(part for part in gc.get_referents(owner) if type(part).__name__ == type_name)
+
+
+def work_ram_banks(pyboy: Any) -> NDArray[np.uint8]:
+    """A view of the work RAM, a row a bank. It lasts as long as the PyBoy."""
+    ram = _part(_part(pyboy, "Motherboard"), "RAM")
+    _, address, length = memory_at(id(ram), _extension_type((MEMORYVIEW, "banks")))["banks"][0, :3].tolist()
+    if length not in (2 * BANK_SIZE, 8 * BANK_SIZE):
+        raise wrong_emulator(Console.GAMEBOY, "its RAM is laid out differently")
+    return memory_at(address, np.uint8, length).reshape(-1, BANK_SIZE)
 
 
 class HookedLcd:

@@ -12,7 +12,7 @@ from affordmap.instrument.console import Buttons, Console, Crop
 from affordmap.instrument.emulators import check_version
 from affordmap.instrument.errors import AffordmapError, GameCrashed
 from affordmap.instrument.gameboy import hooks
-from affordmap.instrument.gameboy.lcd import HookedLcd
+from affordmap.instrument.gameboy.lcd import HookedLcd, work_ram_banks
 from affordmap.instrument.gameboy.lockup import LockupGuard
 from affordmap.instrument.painter import Image
 from affordmap.instrument.proof import corrected
@@ -26,7 +26,7 @@ with warnings.catch_warnings(action="ignore"):  # PySDL2 announces which SDL it 
 
 BUTTON_NAMES = {int(button): name.lower() for name, button in Buttons.__members__.items() if button <= 0xFF}
 ALL_BUTTONS = sum(BUTTON_NAMES)
-WORK_RAM, WORK_RAM_SIZE, ADDRESS_END = 0xC000, 0x2000, 0x10000
+BANK_SELECT, ADDRESS_END = 0xFF70, 0x10000
 CARTRIDGE_TYPE = 0x147
 CLOCK_CARTRIDGES = (0x0F, 0x10)
 
@@ -65,6 +65,7 @@ class GameBoyTap(Tap):
         self._watching, self._watch_address = self._lcd.watch["watching"], self._lcd.watch.ctypes.data
         self._pixels = self._pyboy.screen.ndarray[self._kept]
         self._colours = self._pixels.view(np.uint32)[..., 0]
+        self._banks = work_ram_banks(self._pyboy)
         self._held: int | None = 0
 
     def step(self, buttons: int = 0, watch: bool = True) -> None:
@@ -103,7 +104,11 @@ class GameBoyTap(Tap):
         return bytes(self._pyboy.memory[address : address + length])
 
     def work_ram(self) -> NDArray[np.uint8]:
-        return np.array(self._pyboy.memory[WORK_RAM : WORK_RAM + WORK_RAM_SIZE], np.uint8)
+        bank = self._pyboy.memory[BANK_SELECT] % len(self._banks) or 1
+        return self._banks[[0, bank]].ravel()
+
+    def write(self, address: int, data: bytes) -> None:
+        self._pyboy.memory[address : address + len(data)] = list(data)
 
     def save(self) -> bytes:
         state = io.BytesIO()

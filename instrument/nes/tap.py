@@ -62,6 +62,9 @@ class NesTap(Tap):
     def work_ram(self) -> NDArray[np.uint8]:
         return self._ram.copy()
 
+    def write(self, address: int, data: bytes) -> None:
+        self._ram[address : address + len(data)] = list(data)
+
     def save(self) -> bytes:
         return self._core.save()
 

@@ -117,6 +117,15 @@ def test_a_crop_cuts_the_picture_and_its_placements(tap):
         np.testing.assert_array_equal(paint(cropped.scene())[0], run(tap, PLAY)[3:-5, 9:-2])
 
 
+def test_what_is_written_to_ram_reads_back(tap):
+    run(tap, PLAY[:130])
+    start = 0 if tap.rom.console is Console.NES else 0xC000
+    size = len(tap.work_ram())
+    tap.write(start + size - 5, b"abc")
+    assert tap.work_ram()[-5:-2].tobytes() == b"abc"
+    assert tap.work_ram().tobytes() == tap.read(start, size)
+
+
 def test_a_foreign_state_is_refused(tap):
     with pytest.raises(AffordmapError, match="state"):
         tap.load(b"\x09not a state")
