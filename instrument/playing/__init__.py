@@ -1,0 +1,1 @@
+"""Keyboard play in a window, saved as a replay."""

@@ -1,0 +1,48 @@
+"""Runs a game from power-on at the console's speed, under the keyboard's control."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from affordmap.instrument.console import FRAMES_PER_SECOND
+from affordmap.instrument.errors import GameCrashed
+from affordmap.instrument.playing.autosave import GrowingReplay
+from affordmap.instrument.playing.window import Window
+from affordmap.instrument.replays.replay import ROW_LIMIT
+from affordmap.instrument.rom import Rom
+from affordmap.instrument.tap import Tap, open_tap
+
+FRAME_SECONDS = 1 / FRAMES_PER_SECOND
+MOST_SECONDS_BEHIND = 0.05
+"""After a longer stall the game carries on from where it is, and does not race to catch up."""
+HURRY = 4
+
+
+def play(rom: Rom, output: Path, scale: int = 3, on_start: Callable[[], object] = lambda: None) -> int:
+    """Plays until the window is closed or Ctrl-C is pressed. Returns the frames in the replay at `output`."""
+    with (
+        Window(rom.path.name, rom.console.frame_shape(), scale) as window,
+        GrowingReplay(output, rom) as replay,
+        open_tap(rom) as tap,
+        suppress(KeyboardInterrupt),
+    ):
+        on_start()
+        try:
+            _run(tap, window, replay)
+        except GameCrashed as crash:
+            kept = f"; the {len(replay):,} frames before that are in {output}" if replay else ""
+            raise GameCrashed(f"{crash}{kept}") from None
+    return len(replay)
+
+
+def _run(tap: Tap, window: Window, replay: GrowingReplay) -> None:
+    due = time.monotonic()
+    while not window.closed and len(replay) < ROW_LIMIT:
+        buttons = window.buttons()
+        for _ in range(0 if window.paused else min(HURRY if window.hurried else 1, ROW_LIMIT - len(replay))):
+            tap.step(buttons, watch=False)
+            replay.add(buttons)
+        window.show(tap.screen())
+        due = max(due + FRAME_SECONDS, time.monotonic() - MOST_SECONDS_BEHIND)
+        time.sleep(max(due - time.monotonic(), 0))

@@ -1,0 +1,25 @@
+"""`affordmap play`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affordmap.cli.common import RomArgument, output_option
+
+KEYS = "Arrows move, X is A, Z is B, Enter is Start, Backspace is Select. P pauses, Tab hurries, Esc ends."
+
+
+def play(
+    rom: RomArgument,
+    output: Annotated[Path, output_option("REPLAY", "A new file: .fm2 (NES) or .replay (Game Boy).")],
+    scale: Annotated[int, typer.Option(metavar="N", min=1, max=16, help="The window's magnification.")] = 3,
+) -> None:
+    """Play a ROM with the keyboard, and save the play as a replay."""
+    from affordmap.instrument.playing import player
+    from affordmap.instrument.rom import load_rom
+
+    if frames := player.play(load_rom(rom), output, scale, lambda: typer.echo(KEYS, err=True)):
+        command = shlex.join(["affordmap", "record", str(rom), str(output), "-o", "run"])
+        typer.echo(f"Saved {frames:,} frames to {output}. To record them: {command}")
