@@ -1,9 +1,9 @@
 """The training loop for one fold, with checkpoints from which it resumes exactly."""
 
-import time
 from math import isfinite
 from pathlib import Path
 from statistics import fmean
+from time import monotonic, process_time
 
 from pydantic import BaseModel
 from torch.utils.data import DataLoader
@@ -73,13 +73,13 @@ def fit(
     """Trains `network` in place, on the device where it is."""
     device, optimiser = network.targets.device, Optimiser(network)
     history = _resume(checkpoint, network, optimiser)
-    cpu_began = time.process_time() - history.cpu_seconds
+    cpu_began = process_time() - history.cpu_seconds
     batches = TrainingBatches(survey, fold.train, settings)
     steps = range(history.step, settings.step_count if history.done < 1 else 0)
     began = saved = None
     for images, labels in DataLoader(batches, None, sampler=steps, num_workers=workers):
         if began is None or saved is None:
-            began, saved = time.monotonic() - history.seconds, time.monotonic()
+            began, saved = monotonic() - history.seconds, monotonic()
         network.train()
         loss = network.loss(images.to(device), labels.to(device).int())
         loss.backward()
@@ -91,18 +91,18 @@ def fit(
             raise AffordmapError(
                 f"training diverged at step {history.step}; try another --seed in a new folder"
             )
-        history.seconds, history.cpu_seconds = time.monotonic() - began, time.process_time() - cpu_began
+        history.seconds, history.cpu_seconds = monotonic() - began, process_time() - cpu_began
         timed = history.seconds / settings.seconds if settings.seconds else 0
         history.done = min(max(history.step / settings.step_count, timed), 1)
         if history.is_due_a_point:
             score = tally(Predictor(network), survey, spread(fold.test, CURVE_FRAMES)).scores().mean
             history.curve.append(Point(step=history.step, loss=fmean(history.losses), held_out=score))
             history.losses.clear()
-        if time.monotonic() - saved >= CHECKPOINT_SECONDS or history.done == 1:
+        if monotonic() - saved >= CHECKPOINT_SECONDS or history.done == 1:
             write_tensors(
                 checkpoint, network.state_dict() | optimiser.state(), history=history.model_dump_json()
             )
-            saved = time.monotonic()
+            saved = monotonic()
         progress(f"Training {fold.name}", history.step, round(history.step / history.done))
         if history.done == 1:
             break

@@ -1,0 +1,59 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.data import DataLoader
+
+import affordmap
+from affordmap.labeler.schema import Affordance
+from affordmap.model.dataset import TrainingBatches
+from affordmap.model.settings import Settings
+from affordmap.model.survey import sampling_weights
+from tests.model.conftest import survey_of, toy_pair, write_vgac
+
+
+def test_the_dataset_joins_recordings_and_vgac_folders(demo_runs, toy):
+    frames = affordmap.open(demo_runs["gbc"])
+    dataset = pickle.loads(pickle.dumps(affordmap.AffordanceDataset([demo_runs["gbc"], toy, toy])))
+    assert len(dataset) == len(frames) + 30
+    for index, frame in (500, frames[500]), (-1, affordmap.open(toy)[-1]):
+        sample = {name: tensor.permute(1, 2, 0).numpy() for name, tensor in dataset[index].items()}
+        assert np.allclose(sample["image"] * 255, frame.image)
+        assert (sample["mask"] == frame.mask).all() and (sample["known"][..., 0] == frame.known).all()
+    with pytest.raises(IndexError):
+        dataset[len(dataset)]
+
+
+def test_loader_workers_give_the_same_batches(demo_runs):
+    dataset = affordmap.AffordanceDataset(affordmap.open(demo_runs["gbc"]).spread(8))
+    alone, shared = (list(DataLoader(dataset, 2, num_workers=workers)) for workers in (0, 2))
+    assert len(shared) == 4
+    assert all(torch.equal(a[name], b[name]) for a, b in zip(alone, shared, strict=True) for name in a)
+
+
+def test_copies_share_one_weight_and_a_rare_affordance_adds(tmp_path):
+    pairs = [toy_pair(0)] * 10 + [toy_pair(seed) for seed in range(1, 11)]
+    pairs[-1][1][10:14, :4] = Affordance.PORTAL
+    survey = survey_of(write_vgac(tmp_path, pairs))
+    weights = sampling_weights(survey, survey.entries)
+    assert weights[:10].sum() == pytest.approx(weights[10])
+    assert weights[-1] > 3 * weights[10]
+
+
+def test_a_longer_source_is_sampled(demo_runs):
+    entries = survey_of(demo_runs["gbc"], most=40).entries
+    assert len(entries) == 40 and len(set(entries["episode"])) == 3
+
+
+def test_nothing_of_a_held_out_frame_is_drawn_or_pasted(tmp_path):
+    pairs = [toy_pair(seed) for seed in range(6)]
+    for _, labels in pairs[3:]:
+        labels[labels == Affordance.GETTABLE] = Affordance.DANGEROUS
+    survey = survey_of(write_vgac(tmp_path, pairs))
+
+    def sees_danger(entries):
+        batches = TrainingBatches(survey, entries, Settings())
+        return any((batches[step][1] == Affordance.DANGEROUS).any() for step in range(20))
+
+    assert sees_danger(survey.entries) and not sees_danger(survey.entries[:3])

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+import affordmap
+from affordmap.instrument.errors import AffordmapError
+from affordmap.model.settings import Settings
+from affordmap.model.splits import BRANCH_GAP, GAP, make_folds
+from tests.conftest import DEMO_ROMS
+from tests.model.conftest import survey_of, write_vgac
+
+
+def values(entries, *fields):
+    return set(entries[list(fields)].tolist())
+
+
+def test_by_default_whole_episodes_of_each_game_are_held_out(demo_survey):
+    (fold,) = make_folds(demo_survey, Settings())
+    assert set(fold.test["source"]) == set(fold.train["source"]) == {0, 1}
+    assert not values(fold.train, "source", "episode") & values(fold.test, "source", "episode")
+    assert fold.repeats and not values(fold.train, "picture") & values(fold.test, "picture")
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_a_lone_episode_is_cut_with_a_gap(demo_runs, folds):
+    for fold in make_folds(survey_of(affordmap.open(demo_runs["gbc"])[:900:6]), Settings(folds=folds)):
+        assert np.abs(fold.train["tick"][:, None] - fold.test["tick"]).min() > GAP
+
+
+def test_a_video_exported_as_screenshots_is_cut_like_an_episode(demo_runs, tmp_path):
+    frames = affordmap.open(demo_runs["gbc"])[300:400]
+    write_vgac(tmp_path, ((frame.image[::2, ::2], frame.labels[::2, ::2]) for frame in frames))
+    (fold,) = make_folds(survey_of(tmp_path), Settings())
+    assert np.abs(fold.train["position"][:, None] - fold.test["position"]).min() > 5
+
+
+def test_frames_next_to_where_an_exploration_branched_are_on_neither_side(tmp_path):
+    affordmap.record(DEMO_ROMS["nes"], [], tmp_path, explore=1500, every=5, jobs=1)
+    survey = survey_of(tmp_path)
+    (fold,) = make_folds(survey, Settings())
+    assert survey.entries["tick"].min() < BRANCH_GAP <= min(fold.train["tick"].min(), fold.test["tick"].min())
+
+
+def test_random_folds_test_each_frame_once(toy):
+    survey = survey_of(toy)
+    folds, others = (make_folds(survey, Settings(folds=3, split="random", seed=seed)) for seed in (0, 1))
+    assert sorted(np.concatenate([fold.test["position"] for fold in folds])) == list(range(30))
+    for fold in folds:
+        assert sorted([*fold.train["position"], *fold.test["position"]]) == list(range(30))
+    assert values(folds[0].test, "position") != values(others[0].test, "position")
+
+
+def test_a_room_is_on_one_side(tmp_path):
+    def shot(number):
+        tiles = np.random.default_rng(number % 6).integers(256, size=(8, 8, 3), dtype=np.uint8)
+        image = tiles.repeat(8, 0).repeat(8, 1)
+        image[20:28, number : number + 8] = 255
+        return image, np.zeros((64, 64), np.uint16)
+
+    for fold in make_folds(
+        survey_of(write_vgac(tmp_path, map(shot, range(24)))), Settings(folds=3, split="room")
+    ):
+        assert len(fold.test) == 8 and not set(fold.train["position"] % 6) & set(fold.test["position"] % 6)
+
+
+def test_each_game_is_left_out_in_turn(demo_survey):
+    folds = make_folds(demo_survey, Settings(split="game"))
+    assert [(fold.name, set(fold.train["source"]), set(fold.test["source"])) for fold in folds] == [
+        ("without-demo-nes", {1}, {0}),
+        ("without-demo-gbc", {0}, {1}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("frames", "choices", "message"),
+    [
+        (30, {"split": "game"}, "two or more"),
+        (2, {"split": "random", "folds": 3}, "too few"),
+        (1, {}, "too few"),
+    ],
+)
+def test_splits_that_cannot_be_made(toy, frames, choices, message):
+    with pytest.raises(AffordmapError, match=message):
+        make_folds(survey_of(affordmap.open(toy)[:frames]), Settings(**choices))
