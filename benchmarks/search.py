@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,100 +11,95 @@ import numpy as np
 from numpy.typing import NDArray
 
 import affordmap
-from affordmap.games.demo.memory import Item, Mode, read_state
-from affordmap.instrument.replays import read_replay
-from affordmap.instrument.rom import load_rom
-from affordmap.instrument.tap import open_tap
+from affordmap.games.demo.memory import Item, Mode
+from affordmap.instrument.recording.manifest import read_manifest, write_manifest
 from affordmap.labeler.frames import Frames
-from affordmap.labeler.search.filters import Filter
-from affordmap.labeler.search.index import PIECE_FRAMES, Index, open_index
-from affordmap.labeler.search.queries import Moment, distinct_moments, search
-from affordmap.labeler.search.vectors import describe_frames
-from benchmarks.common import DEMO_ROMS, Row, cpu_seconds, print_rows
+from affordmap.labeler.search.index import Index, Shelf, open_index
+from affordmap.labeler.search.moments import distinct_moments
+from affordmap.labeler.search.queries import distances
+from affordmap.labeler.search.vectors import EPISODE_APART, describe_frames
+from benchmarks.common import DEMO_ROMS, Row, cpu_seconds, print_rows, run_python
+from tests.demo_truth import REPLAYS, shown_states
 
 ROOMS, ANALOGIES, TOP = 4, 200, 5
 MILLION = 1_000_000
 NOT_PLAYING = -1, -1
 PIXEL_SHRINK = 4
+States = NDArray[np.int64]
+Question = tuple[list[int], tuple[int, int]]
 
 
-def rooms_and_items(rom_path: Path, frames: Frames) -> NDArray[np.int64]:
+def rooms_and_items(game: str) -> States:
     """For each frame of a demo's recording, the room and the item held, from the game's RAM."""
-    assert frames.recording
-    rom, states = load_rom(rom_path), []
-    for episode in frames.recording.manifest.episodes:
-        with open_tap(rom) as tap:
-            for buttons in read_replay(episode.source, rom).buttons.tolist():
-                state = read_state(tap)
-                states.append((state["room"], state["item"]) if state["mode"] == Mode.PLAY else NOT_PLAYING)
-                tap.step(buttons, watch=False)
-    return np.array(states, np.int64)
+    states = (state for replay in REPLAYS[game] for state in shown_states(game, replay))
+    return np.array([(s["room"], s["item"]) if s["mode"] == Mode.PLAY else NOT_PLAYING for s in states], int)
 
 
-def analogies(
-    states: NDArray[np.int64], count: int, seed: int
-) -> Iterator[tuple[list[int], tuple[int, int]]]:
+def analogies(states: States, count: int, seed: int) -> Iterator[Question]:
     """A and B differ in the item, and A and C in the room. Each is any frame of its state."""
     random = np.random.default_rng(seed)
     for _ in range(count):
         (room, other_room), (item, other_item) = (random.choice(n, 2, False) for n in (ROOMS, len(Item)))
         given = (room, item), (room, other_item), (other_room, item)
-        yield (
-            [int(random.choice(np.flatnonzero((states == state).all(1)))) for state in given],
-            (other_room, other_item),
-        )
+        frames = [int(random.choice(np.flatnonzero((states == state).all(1)))) for state in given]
+        yield frames, (other_room, other_item)
 
 
-def _first_right(moments: list[Moment], states: NDArray[np.int64], answer: tuple[int, int]) -> int:
-    """Its rank from 0, or TOP."""
-    return next(
-        (rank for rank, moment in enumerate(moments) if tuple(states[moment.position]) == answer), TOP
+def _pixel_distances(frames: Frames, questions: list[Question]) -> NDArray[np.float32]:
+    """Squared, less a constant, for each question and frame."""
+    shrink = partial(
+        cv2.resize, dsize=None, fx=1 / PIXEL_SHRINK, fy=1 / PIXEL_SHRINK, interpolation=cv2.INTER_AREA
     )
-
-
-def _accuracy(name: str, index: Index, states: NDArray[np.int64]) -> Iterator[Row]:
-    frames, shrink = index.frames, 1 / PIXEL_SHRINK
-    small = (
-        cv2.resize(frame.image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) for frame in frames
-    )
-    pixels = np.array([image.ravel() for image in small], np.float32) / 255
-    questions = list(analogies(states, ANALOGIES, seed=1))
+    pixels = np.array([shrink(frame.image).ravel() for frame in frames], np.float32) / 255
     targets = np.array([pixels[c] + pixels[b] - pixels[a] for (a, b, c), _ in questions])
-    pixel_scores = np.einsum("ij,ij->i", pixels, pixels) - 2 * targets @ pixels.T
-    ranks = []
-    for ((a, b, c), answer), scores in zip(questions, pixel_scores, strict=True):
-        examples = frames[a], frames[b], frames[c]
-        found = search([index], analogy=examples, top=TOP), distinct_moments([index], scores, examples, TOP)
-        ranks.append([_first_right(moments, states, answer) for moments in found])
+    return np.einsum("ij,ij->i", pixels, pixels) - 2 * targets @ pixels.T
+
+
+def _accuracy(name: str, index: Index) -> Iterator[Row]:
+    """All three ways pick distinct moments alike. C alone shows how far the room by itself gets."""
+    states = rooms_and_items(name)
+    questions = list(analogies(states, ANALOGIES, seed=1))
+    right = np.zeros((3, ANALOGIES, TOP), bool)
+    for number, pixel_scores in enumerate(_pixel_distances(index.frames, questions)):
+        given, answer = questions[number]
+        examples = [index.frames[position] for position in given]
+        ours, alone = (distances([index], examples, signs) for signs in ([-1, 1, 1], [0, 0, 1]))
+        for way, scores in enumerate((ours, pixel_scores, alone)):
+            for rank, moment in enumerate(distinct_moments([index], scores, TOP, analogy=examples)):
+                right[way, number, rank] = tuple(states[moment.frame.index]) == answer
     for what, top in (("in the top five", TOP), ("first", 1)):
-        ours, baseline = 100 * (np.array(ranks) < top).mean(axis=0)
-        yield Row(f"{name}: analogies with the right moment {what}", ours, "%", "raw pixels", baseline)
+        ours, pixels, alone = 100 * right[..., :top].any(axis=2).mean(axis=1)
+        yield Row(f"{name}: analogies, right moment {what}", ours, "%", "raw pixels", pixels)
+        yield Row(f"{name}: the same", ours, "%", "C alone", alone)
 
 
-def _speed(index: Index, folder: Path) -> Iterator[Row]:
-    """The demo's rows, repeated with noise as separate episodes, in files that each query maps afresh."""
-    rows, random, paths = np.resize(index.pieces[0], PIECE_FRAMES), np.random.default_rng(0), []
-    for number in range(-(-MILLION // PIECE_FRAMES)):
-        rows["time"] += 1 << 50
-        piece = rows.copy()
-        piece["vector"] ^= random.integers(2, size=piece["vector"].shape[1], dtype=np.int8)
-        paths.append(folder / f"{number}.npy")
-        np.save(paths[-1], piece)
-    frames = index.frames.select(np.arange(len(paths) * PIECE_FRAMES) % PIECE_FRAMES % len(index.frames))
-    a, b, c = (index.frames[position] for position in (300, 600, 1000))
-    queries = {
-        "by example": {"like": [a]},
-        "by analogy": {"analogy": (a, b, c)},
-        "by filter": {"where": Filter("gettable within 16 pixels of dangerous")},
-    }
+def _lengthen(run: Path) -> int:
+    """Repeats the episodes up to a million frames, and their rows with noise, since indexing takes minutes."""
+    frames, manifest, random = affordmap.open(run), read_manifest(run), np.random.default_rng(0)
+    rows = np.concatenate(open_index(frames).pieces)
+    write_manifest(
+        run, manifest.model_copy(update={"episodes": manifest.episodes * -(-MILLION // len(rows))})
+    )
+    shelf = Shelf.of_labels(affordmap.open(run))
+    for number, piece in enumerate(shelf.frames):
+        repeats, places = np.divmod(piece.indices, len(rows))
+        noisy = rows[places]
+        noisy["time"] += repeats * len(manifest.episodes) * EPISODE_APART
+        noisy["vector"] ^= random.integers(2, size=noisy["vector"].shape, dtype=np.int8)
+        shelf.keep(number, noisy)
+    return sum(map(len, shelf.frames))
 
-    def run(query: dict) -> None:
-        pieces = [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
-        search([replace(index, frames=frames, pieces=pieces)], **query)
 
-    for what, query in queries.items():
-        seconds = cpu_seconds(lambda query=query: run(query))
-        yield Row(f"a query {what} over {len(frames):,} frames", seconds, "s", "the target", 1.0)
+def _speed(run: Path) -> Iterator[Row]:
+    """Each query opens the recording and its index afresh."""
+    queries = {"like": 300, "analogy": (300, 600, 1000), "where": "gettable within 16 pixels of dangerous"}
+    yield Row("a query by example, 5,000 frames", cpu_seconds(partial(affordmap.search, run, 300)), "s")
+    count = _lengthen(run)
+    for name, query in queries.items():
+        seconds = cpu_seconds(partial(affordmap.search, run, **{name: query}))
+        yield Row(f"a query with {name}=, {count:,} frames", seconds, "s", "the target", 1.0)
+    command = run_python("-m", "affordmap", "search", run, "--like", 300)
+    yield Row(f"the whole command, {count:,} frames", command.seconds, "s")
 
 
 def measure() -> Iterator[Row]:
@@ -119,8 +114,8 @@ def measure() -> Iterator[Row]:
             rate = len(frames) / (time.process_time() - started)
             reading = len(frames) / cpu_seconds(lambda frames=frames: [f.labels.size for f in frames], 1)
             yield Row(f"{run.name}: indexing", rate, "frames/s", "reading labels", reading)
-            yield from _accuracy(run.name, index, rooms_and_items(rom, frames))
-        yield from _speed(index, Path(scratch))
+            yield from _accuracy(run.name, index)
+        yield from _speed(run)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from affordmap.instrument.errors import AffordmapError
 from affordmap.labeler.dictionary import Kind, Source
-from affordmap.labeler.frame import Frame
+from affordmap.labeler.frame import Frame, is_flat
 from affordmap.labeler.images import RGB
 from affordmap.labeler.labeller import Labeller, name_of
 from affordmap.labeler.objects import Box
@@ -51,9 +51,8 @@ class DetectionOptions:
 
 
 def _is_blacked_out(image: RGB, box: Box) -> bool:
-    """At the end of a fade an object still owns its pixels, but they have the colour of all around them."""
-    around = image[max(box.top - 1, 0) : box.bottom + 1, max(box.left - 1, 0) : box.right + 1]
-    return bool((around == around[0, 0]).all())
+    """Whether the object has the one colour of all around it."""
+    return bool(is_flat(image[max(box.top - 1, 0) : box.bottom + 1, max(box.left - 1, 0) : box.right + 1]))
 
 
 class Annotator:

@@ -1,7 +1,7 @@
 """A recording's rows, kept in its folder in pieces that are named for all that they follow from."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -25,6 +25,7 @@ VERSION = 1
 PIECE_FRAMES, MODEL_BATCH = 8192, 32
 
 Rows = NDArray[np.void]
+Numbers = NDArray[np.int64]
 
 
 class Model(NamedTuple):
@@ -47,8 +48,20 @@ class Index:
     pieces: list[Rows]
     model_pieces: list[Rows]
 
-    def rows(self, positions: NDArray[np.int64]) -> Rows:
-        return _selected(dict(enumerate(self.pieces)), positions)
+
+def locate(indexes: Sequence[Index], places: Numbers) -> tuple[Numbers, Numbers]:
+    """For places counted through all the indexes: which index each is in, and its position there."""
+    starts = np.cumsum([0, *(len(index.frames) for index in indexes)])
+    numbers = starts.searchsorted(places, "right") - 1
+    return numbers, places - starts[numbers]
+
+
+def rows_at(indexes: Sequence[Index], places: Numbers) -> Rows:
+    numbers, positions = locate(indexes, places)
+    rows = np.empty(len(places), ROW)
+    for number, index in enumerate(indexes):
+        rows[numbers == number] = _selected(dict(enumerate(index.pieces)), positions[numbers == number])
+    return rows
 
 
 def _digest(*parts: object) -> str:
@@ -118,7 +131,7 @@ def _described(
     )
 
 
-def _selected(pieces: dict[int, Rows], indices: NDArray[np.int64]) -> Rows:
+def _selected(pieces: dict[int, Rows], indices: Numbers) -> Rows:
     numbers, places = np.divmod(indices, PIECE_FRAMES)
     rows = np.empty(len(indices), next(iter(pieces.values())).dtype)
     for number in np.unique(numbers):

@@ -5,18 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from affordmap.labeler.frame import Frame
-from affordmap.labeler.search.index import Index
-from affordmap.labeler.search.queries import WEIGHTS, Floats, label_scale
+from affordmap.labeler.search.index import Index, locate, rows_at
+from affordmap.labeler.search.queries import WEIGHTS, Floats, label_scale, shortlist
 from affordmap.labeler.search.vectors import describe_frames
 
 APART = 120
 """Game frames, within which two frames are one moment."""
 ALIKE, ALIKE_WITHOUT_EXAMPLES = 0.1, 0.3
 """Frames nearer than this are one moment, whenever they were played. Two random frames are about 1 apart."""
-MOST_CANDIDATES = 20_000
 
 
 class Moment(NamedTuple):
@@ -26,50 +24,67 @@ class Moment(NamedTuple):
     """Less is better: the distance from the query or, for a filter alone, the sum of its gaps in pixels."""
 
 
-def _best_first(scores: Floats) -> NDArray[np.int64]:
-    """Where very many frames pass, only the best of each few neighbours is a candidate."""
-    passing = np.flatnonzero(np.isfinite(scores))
-    size = max(-(-len(passing) // MOST_CANDIDATES), 1)
-    blocks = np.pad(scores[passing], (0, -len(passing) % size), constant_values=np.inf).reshape(-1, size)
-    candidates = passing[np.arange(len(blocks)) * size + blocks.argmin(axis=1)]
-    return candidates[np.argsort(scores[candidates], kind="stable")]
+class _Candidates:
+    """Frames in the order of their scores. Each is open until a frame near it is taken."""
+
+    def __init__(self, indexes: Sequence[Index], scores: Floats) -> None:
+        chosen = shortlist(scores)
+        self.scores, self.rows = scores[chosen], rows_at(indexes, chosen)
+        self.runs, self.positions = locate(indexes, chosen)
+        self._scale = np.sqrt(label_scale(indexes) / np.float32(2 * sum(WEIGHTS.values())))
+        self._points, self._times = self.rows["vector"] * self._scale, self.rows["time"].copy()
+        self._lengths = np.einsum("ij,ij->i", self._points, self._points)
+        self._folders = [index.frames.path.resolve() for index in indexes]
+        self._novelty = np.full(len(chosen), np.inf, np.float32)
+        """The squared distance from the nearest frame taken."""
+        self.is_open = np.ones(len(chosen), bool)
+
+    def best(self) -> int:
+        """Of those that tie, as many do under a filter, the least like any taken so far."""
+        tied = self.is_open & (self.scores == self.scores[self.is_open.argmax()])
+        return int(np.where(tied, self._novelty, -np.inf).argmax())
+
+    def close_neighbours(self, frame: Frame, row: np.void, apart: int) -> None:
+        folder = frame.recording and frame.recording.folder.resolve()
+        in_run = np.array([folder == other for other in self._folders])[self.runs]
+        self.is_open &= ~in_run | (np.abs(self._times - row["time"]) >= apart)
+
+    def close_repeats(self, row: np.void, alike: float) -> None:
+        point = row["vector"] * self._scale
+        np.minimum(
+            self._novelty, self._lengths - 2 * (self._points @ point) + point @ point, out=self._novelty
+        )
+        self.is_open &= self._novelty >= alike**2
 
 
 def distinct_moments(
-    indexes: Sequence[Index], scores: Floats, examples: Sequence[Frame], top: int, apart: int = APART
+    indexes: Sequence[Index],
+    scores: Floats,
+    top: int,
+    apart: int = APART,
+    like: Sequence[Frame] = (),
+    analogy: Sequence[Frame] = (),
 ) -> list[Moment]:
-    """No moment is near in time to, or a repeat of, a better one or an example. `apart=0` keeps every frame.
+    """`scores` runs through all the indexes. At `apart=0`, every frame is a moment.
 
-    `scores` runs through all the indexes.
+    Otherwise no moment is near in time to a better one or to a given frame, and none repeats a better one.
+    A repeat of an example is a fine answer, but a repeat of an analogy's frame is none.
     """
-    candidates = _best_first(scores)
-    starts = np.cumsum([0, *(len(index.frames) for index in indexes)])
-    runs = starts.searchsorted(candidates, "right") - 1
-    positions = candidates - starts[runs]
-    rows = np.empty(len(candidates), indexes[0].pieces[0].dtype)
-    for number, index in enumerate(indexes):
-        rows[runs == number] = index.rows(positions[runs == number])
-    scale = np.sqrt(label_scale(indexes) / np.float32(2 * sum(WEIGHTS.values())))
-    points = rows["vector"] * scale
-    lengths, times = np.einsum("ij,ij->i", points, points), rows["time"].copy()
-    alike = ALIKE if examples else ALIKE_WITHOUT_EXAMPLES
-    folders = [index.frames.path.resolve() for index in indexes]
-    is_open = np.ones(len(candidates), bool)
-
-    def close_around(row: np.void, folder: Path | None) -> None:
-        point = row["vector"] * scale
-        in_run = np.array([folder == other for other in folders])[runs]
-        is_open[in_run & (np.abs(times - row["time"]) < apart)] = False
-        is_open[lengths - 2 * (points @ point) + point @ point < alike**2] = False
-
-    for frame, row in zip(examples, describe_frames(examples), strict=True) if apart else ():
-        close_around(row, frame.recording.folder.resolve() if frame.recording else None)
+    candidates, given = _Candidates(indexes, scores), [*like, *analogy]
+    alike = ALIKE if given else ALIKE_WITHOUT_EXAMPLES
+    for frame, row in zip(given, describe_frames(given), strict=True):
+        candidates.close_neighbours(frame, row, apart)
+        if analogy and apart:
+            candidates.close_repeats(row, alike)
     moments: list[Moment] = []
-    while len(moments) < top and is_open.any():
-        best = int(is_open.argmax())
-        frames = indexes[runs[best]].frames
-        moments.append(Moment(frames[positions[best]], frames.path, float(scores[candidates[best]])))
-        is_open[best] = False
+    while len(moments) < top and candidates.is_open.any():
+        best = candidates.best()
+        frames, row = indexes[candidates.runs[best]].frames, candidates.rows[best]
+        moments.append(
+            Moment(frames[candidates.positions[best]], frames.path, float(candidates.scores[best]))
+        )
+        candidates.is_open[best] = False
         if apart:
-            close_around(rows[best], folders[runs[best]])
+            candidates.close_neighbours(moments[-1].frame, row, apart)
+            candidates.close_repeats(row, alike)
     return moments

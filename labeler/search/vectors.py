@@ -12,7 +12,7 @@ from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.intrinsics import inlined
 from affordmap.instrument.patterns import SEED, mix
 from affordmap.instrument.scene import Placements
-from affordmap.labeler.frame import Frame
+from affordmap.labeler.frame import Frame, is_flat
 from affordmap.labeler.images import RGB
 from affordmap.labeler.labeller import NO_NAME, Labeller
 from affordmap.labeler.masks import pixel_labels
@@ -20,12 +20,15 @@ from affordmap.labeler.objects.blocks import Groups
 from affordmap.labeler.objects.table import Table
 from affordmap.labeler.schema import UNKNOWN, Labels
 from affordmap.labeler.search.geometry import (
+    ABSENT,
     AVATAR_BIT,
     GRID,
     PAIRS,
     SPRITE_BIT,
     TERM_COUNT,
+    TERMS,
     measure_geometry,
+    pair,
 )
 from affordmap.labeler.sprites import NO_GROUP, SPRITE
 
@@ -36,15 +39,16 @@ LABEL_BITS = UNKNOWN.bit_length()
 CAST_SIZE, SCENERY_SIZE, MODEL_SIZE = 64, 128, 64
 VECTOR = np.dtype(
     [
-        # These two mean the same in every game.
+        # These three mean the same in every game.
         ("layout", "i1", TERM_COUNT * GRID * GRID),  # how much of each cell each affordance covers
         ("objects", "i1", 2 * LABEL_BITS),  # how many sprites, and blocks, have each affordance
+        ("nearness", "i1", TERM_COUNT),  # how near each affordance is to the avatar
         # These two are particular to a game.
         ("cast", "i1", CAST_SIZE),  # which kinds of object are in view
         ("scenery", "i1", SCENERY_SIZE),  # which background graphics are
     ]
 )
-ROW = np.dtype([("time", "i8"), ("gaps", "u1", PAIRS), ("vector", "i1", VECTOR.itemsize)])
+ROW = np.dtype([("time", "i8"), ("blank", "?"), ("gaps", "u1", PAIRS), ("vector", "i1", VECTOR.itemsize)])
 """The time is in game frames, with episodes and screenshots far apart."""
 MODEL_ROW = np.dtype([("vector", "i1", MODEL_SIZE)])
 FULL = 127
@@ -52,6 +56,9 @@ COUNT_UNIT, CAST_UNIT, SCENERY_UNIT, MODEL_UNIT = 16, 8, 4, 24
 CAST_SPREAD, SCENERY_SPREAD = 4, 2
 """Each member of a set is added to this many places, with random signs, so that few collisions matter."""
 SEEN_BITS = 1 << 13
+AVATAR_PAIRS = np.array([pair(TERMS.index("avatar"), term) for term in range(TERM_COUNT)])
+NEARNESS = FULL * 0.5 ** (np.arange(ABSENT + 1) / 24)
+"""For each gap in pixels."""
 EPISODE_APART, SCREENSHOT_APART = 1 << 44, 1 << 20
 
 
@@ -121,9 +128,11 @@ def describe_frames(frames: Sequence[Frame]) -> NDArray[np.void]:
         parts = (
             FULL * np.sqrt(shares.ravel()),
             COUNT_UNIT * np.sqrt(counts),
+            NEARNESS[row["gaps"][AVATAR_PAIRS]],
             CAST_UNIT * cast,
             SCENERY_UNIT * scenery,
         )
+        row["blank"] = is_flat(frame.image)
         row["time"], row["vector"] = _time(frame), _as_bytes(np.concatenate(parts))
     return rows
 

@@ -1,11 +1,10 @@
 """From recordings and a query to moments."""
 
-import hashlib
 from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
 
-from affordmap.instrument.errors import AffordmapError, extra_needed
+from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.recording.build import Progress
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames, open_frames
@@ -41,11 +40,10 @@ def _model(model: str | Path | Features | None) -> Model | None:
         return None
     if callable(model):
         return Model(model)
-    with extra_needed("model"):
-        from affordmap.model.predictor import load_predictor
-        from affordmap.model.weights import model_file
-    features = load_predictor(model).features
-    return Model(features, hashlib.sha256(model_file(model).read_bytes()).hexdigest())
+    from affordmap.model.predictor import load_predictor
+
+    predictor = load_predictor(model)
+    return Model(predictor.features, predictor.identity)
 
 
 def _caption(title: str, frame: Frame, with_run: bool) -> str:
@@ -99,13 +97,14 @@ def search(
         scores = distances(indexes, examples, signs, wanted, network)
     else:
         scores = filter_scores(indexes, wanted)
-    moments = distinct_moments(indexes, scores, examples, top, apart)
+    given = (examples, ()) if analogy is None else ((), examples)
+    moments = distinct_moments(indexes, scores, top, apart, *given)
 
     if sheet is not None:
         shown = [*examples, *(moment.frame for moment in moments)]
         several = len({frame.recording and frame.recording.folder for frame in shown}) > 1
         titles = ["like"] * len(examples) if analogy is None else ["A", "is to B", "as C is to?"]
-        titles += [f"{rank}.  {moment.score:.3g}" for rank, moment in enumerate(moments, 1)]
+        titles += [f"{rank}.   score {moment.score:.3g}" for rank, moment in enumerate(moments, 1)]
         cards = [(_caption(title, frame, several), frame) for title, frame in zip(titles, shown, strict=True)]
         write_sheet(Path(sheet), cards[: len(examples)], cards[len(examples) :])
     return moments
