@@ -7,6 +7,9 @@ from hypothesis import settings
 import affordmap
 from affordmap.games.game import SHIPPED
 
+# Test processes share the cores, and the threads of one would spin while they wait for a turn.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

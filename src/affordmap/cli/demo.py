@@ -38,7 +38,7 @@ def _record(name: str, folder: Path) -> tuple["Frames", Path]:
     rom = SHIPPED / ROMS[name]
     _heading(f"Recording the replays of {rom.name}")
     with progress_bar("Recording") as progress:
-        affordmap.record(rom, rom.parent / "replays", folder / name, progress=progress)
+        affordmap.record(rom, rom.parent / "replays", folder / name, game=rom.parent, progress=progress)
     print_closing_summary(folder / name, as_json=False)
     frames, overlay = affordmap.open(folder / name), folder / f"overlay-{name}.gif"
     assert frames.recording
