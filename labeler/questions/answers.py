@@ -16,14 +16,14 @@ from affordmap.labeler.dictionary import Key, Kind
 from affordmap.labeler.questions.pictures import Part, on_sides
 from affordmap.labeler.questions.screens import Box
 from affordmap.labeler.questions.workbench import Workbench
-from affordmap.labeler.schema import AFFORDANCES, Affordance
+from affordmap.labeler.schema import AFFORDANCES, UNKNOWN, Affordance
 from affordmap.labeler.tables import Row, read_table
 
 ANSWERS, INDEX = "answers.csv", "sheets.json"
 COLUMNS = ("number", "affordances", "name", "only", "box", "region", "kind", "share", "guess", "check")
 REQUIRED = COLUMNS[:2]
 INDEX_LIMIT = 64 * MEGABYTE
-NOTHING = ("none", "nothing")
+ALONE = {"none": 0, "nothing": 0, "unknown": UNKNOWN, "pieces": None}
 SIDES = ("top", "bottom", "left", "right")
 
 
@@ -45,7 +45,7 @@ class Index(BaseModel):
 class Answer:
     row: Row
     label: int | None
-    """None lets each piece take the label that it has elsewhere."""
+    """None lets each piece take the label that it has elsewhere, and UNKNOWN removes their labels."""
     keys: list[Key]
     frame: int | None = None
     box: Box | None = None
@@ -64,8 +64,8 @@ def _label(row: Row) -> int | None:
     words = _words(row, "affordances")
     if words == ["guess"] and _words(row, "guess"):
         words = _words(row, "guess")
-    if len(words) == 1 and words[0] in (*NOTHING, "pieces"):
-        return None if words == ["pieces"] else 0
+    if len(words) == 1 and words[0] in ALONE:
+        return ALONE[words[0]]
     if strange := [word for word in words if word not in AFFORDANCES] or (not words and [""]):
         raise row.error(
             f"{strange[0][:40]!r} is no affordance; write some of {', '.join(AFFORDANCES)}, or none by itself"
@@ -156,17 +156,21 @@ def read_answers(bench: Workbench, path: Path) -> list[Answer]:
     return answers
 
 
-def apply_answers(bench: Workbench, path: Path) -> int:
-    """Returns how many rows changed something. Where two rows overlap, the later one wins."""
+def apply_answers(bench: Workbench, path: Path) -> None:
+    """Where two rows overlap, the later one wins."""
     answers = read_answers(bench, path)
-    made = sum(bench.add_region(a.new_region, a.row.cells.get("name", "")) for a in answers if a.new_region)
+    for answer in answers:
+        if answer.new_region and bench.add_region(answer.new_region, answer.row.cells.get("name", "")):
+            share = bench.screens.where(answer.new_region)[1]
+            bench.notices.append(f"The {bench.undoable[-1].description} is in {share:.1%} of frames.")
     regions = [answer.row.cells.get("region", "").lower() or None for answer in answers]
     last_word = {(key, regions[n]): n for n, answer in enumerate(answers) for key in answer.keys}
     for number, answer in enumerate(answers):
         keys = [key for key in answer.keys if last_word[key, regions[number]] == number]
         if answer.frame is not None and answer.box:
             kinds = [Kind(word.removesuffix("s")) for word in _words(answer.row, "only")]
-            keys = bench.pieces_under(answer.frame, answer.box, True, kinds)
-        if labels := bench.labels_for(keys, answer.label, regions[number]):
-            made += bench.answer(labels, answer.row.cells.get("name", ""))
-    return made
+            keys = bench.pieces_under(answer.frame, answer.box, answer.label != UNKNOWN, kinds)
+        if answer.label == UNKNOWN:
+            bench.forget(keys, regions[number])
+        elif labels := bench.labels_for(keys, answer.label, regions[number]):
+            bench.answer(labels, answer.row.cells.get("name", ""))

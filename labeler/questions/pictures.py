@@ -19,9 +19,11 @@ Part = tuple[Key, int, int]
 """A piece, and its x and y in a portrait."""
 
 SIGHTINGS = 3
-CANDIDATES = 10
+CANDIDATES = 8
 CONTEXT_OPACITY = 90
 ENOUGH_CONTRAST = 64
+GREYS = (0x000000, 0x555555, 0xAAAAAA, 0xFFFFFF)
+"""For art that is only ever seen in the one colour of a fade."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ class Portraits:
         return self._made[variant]
 
     def has(self, variant: int) -> bool:
-        return 0 <= variant < len(self.things) and len(self._samples_of(variant)) > 0
+        return variant in self._made or (
+            0 <= variant < len(self.things) and len(self._samples_of(variant)) > 0
+        )
 
     def _samples_of(self, variant: int) -> Numbers:
         count = len(self.things.survey.samples)
@@ -121,6 +125,10 @@ class Portraits:
         parts["y"] -= sightings[0].box[1]
         parts["rows"] = parts["columns"] = UNCLIPPED
         parts["flags"] &= ~np.uint8(BEHIND)
+        if (parts["colours"] == parts["colours"][0, 0]).all() and not self.things.survey.flat[
+            sample.pieces[instance]
+        ].all():
+            parts["colours"] = GREYS
         return Portrait(parts, sample.pieces[instance], sightings)
 
     def _clarity(self, variant: int, sample: Sample, instance: Numbers) -> float:

@@ -78,7 +78,7 @@ class Screens:
         """Frames unlike each other, with what is unknown on each one's screen."""
         survey = self.survey
         shares = tally.unknown_pixels() * survey.weights / survey.area
-        waiting, screens = (shares > 0) & self._shown.any(1), []
+        waiting, screens = (shares > 0) & self._shown.any(1) & (self._contrasts > 0), []
         while waiting.any() and len(screens) < 4 * most:
             first = (shares * waiting).argmax()
             members = waiting & (self._likeness(self._counts[first]) >= ALIKE)
@@ -168,5 +168,7 @@ class Screens:
     @staticmethod
     def _steadiest(blocks: NDArray[np.uint64], seen: NDArray[np.float64]) -> tuple[str, ...]:
         """Counters and blinking words are seen less often than what is around them."""
-        best = np.argsort(-seen, kind="stable")[:MOST_MARKERS]
-        return tuple(map(block_name, blocks[best[seen[best] >= NEARLY_AS_GOOD * seen.max()]].tolist()))
+        best = np.argsort(-seen, kind="stable")[: min(MOST_MARKERS, np.count_nonzero(seen))]
+        # Over half must be shown, so making their number odd adds a spare and asks for no more.
+        count = np.count_nonzero(seen[best] >= NEARLY_AS_GOOD * seen.max()) | 1
+        return tuple(map(block_name, blocks[best[:count]].tolist()))

@@ -3,7 +3,7 @@
 A *piece* is a pattern with its kind, block and palette: the narrowest thing that a dictionary can name.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -15,12 +15,15 @@ from affordmap.instrument.intrinsics import kernel
 from affordmap.instrument.painter import paint
 from affordmap.instrument.patterns import SIZE, mix
 from affordmap.instrument.recording.reader import Recording
-from affordmap.instrument.scene import Layer, Placements, Scene
+from affordmap.instrument.scene import PLACEMENT, Layer, Placements, Scene
 from affordmap.labeler.dictionary import KIND_OF_LAYER, Dictionary, Key
 from affordmap.labeler.masks import visible_pixels
 
 Numbers = NDArray[np.int64]
 WINDOW, BACKGROUND = Layer.WINDOW.value, Layer.BACKGROUND.value
+ANIMATION_GAPS = (3, 7)
+"""In frames. They are too short for a screen to scroll by a whole block."""
+ANIMATION_SAMPLES = 400
 SETTLING_FRAMES = 24
 """A graphic first appears at the screen's edge, or in a fade. This much later it is usually in full view."""
 
@@ -71,13 +74,41 @@ class Sample:
     """How many pixels each placement shows."""
 
 
+def _read(
+    recording: Recording, chosen: Numbers
+) -> tuple[Placements, Numbers, list[Scene], dict[int, list[Scene]]]:
+    """All looks, the frame where each is first seen, the chosen scenes, and what follows some of those.
+
+    It is one pass, since an explored recording has hundreds of shards and opening each takes a millisecond.
+    """
+    looks, first_frames, scenes, later = [], [], [], {}
+    watched = set(chosen[:: -(-len(chosen) // ANIMATION_SAMPLES)].tolist())
+    for (frames, shown), firsts in zip(recording.looks(), recording.first_frames(), strict=True):
+        distinct = np.unique(piece_signatures(shown) + shown["corner"], return_index=True)[1]
+        looks.append(shown[distinct])
+        first_frames.append(firsts[distinct])
+        for index in chosen[(chosen >= frames.start) & (chosen < frames.stop)].tolist():
+            scenes.append(recording[index].scene)
+            if index in watched:
+                later[index] = [
+                    recording[index + gap].scene for gap in ANIMATION_GAPS if index + gap in frames
+                ]
+    # Without the dtype, NumPy would work out a common one for each shard.
+    return np.concatenate(looks, dtype=PLACEMENT), np.concatenate(first_frames), scenes, later
+
+
 class Survey:
     def __init__(
         self, recording: Recording, dictionary: Dictionary, even: int, rare: int, also: Iterable[int] = ()
     ) -> None:
         """Takes `even` frames from all over, those in `also`, and up to `rare` for what `dictionary` lacks."""
         self.recording = recording
-        looks = np.concatenate([looks for _, looks in recording.looks()])
+        even = min(even, len(recording))
+        # One frame at random from each stretch: a fixed stride would keep in step with animations.
+        edges = np.arange(even + 1) * len(recording) // even
+        chosen = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+        looks, first_frames, scenes, self.later = _read(recording, chosen)
+        """For some samples, by frame number, the scenes that follow shortly."""
         self.signatures, first = np.unique(piece_signatures(looks), return_index=True)
         self.art: Placements = looks[first]
         self.keys = piece_keys(self.art)
@@ -88,15 +119,11 @@ class Survey:
         self.sampled = np.zeros(len(self.keys), bool)
         self.samples: list[Sample] = []
 
-        even = min(even, len(recording))
-        # One frame at random from each stretch: a fixed stride would keep in step with animations.
-        edges = np.arange(even + 1) * len(recording) // even
-        chosen = np.random.default_rng(0).integers(edges[:-1], edges[1:])
-        for index, weight in zip(chosen.tolist(), np.diff(edges).tolist(), strict=True):
-            self._add(self.sample(index, weight))
+        for index, weight, scene in zip(chosen.tolist(), np.diff(edges).tolist(), scenes, strict=True):
+            self._add(self._sample(index, weight, scene))
         for index in sorted(set(also) - set(chosen.tolist())):
             self._add(self.sample(index))
-        self._add_rare(np.concatenate(list(recording.first_frames()))[first], dictionary, rare)
+        self._add_rare(first_frames[first], dictionary, rare)
         self.samples.sort(key=lambda sample: sample.index)
 
         sizes = [len(sample.pieces) for sample in self.samples]
@@ -121,8 +148,10 @@ class Survey:
     def pieces_of(self, placements: Placements) -> Numbers:
         return np.searchsorted(self.signatures, piece_signatures(placements))
 
-    def sample(self, index: int, weight: float = 1) -> Sample:
-        scene = self.recording[index].scene
+    def sample(self, index: int) -> Sample:
+        return self._sample(index, 1, self.recording[index].scene)
+
+    def _sample(self, index: int, weight: float, scene: Scene) -> Sample:
         pixels = visible_pixels(paint(scene)[1], len(scene.placements))
         return Sample(index, weight, scene, self.pieces_of(scene.placements), pixels)
 
@@ -136,8 +165,3 @@ class Survey:
             first = int(first_frames[piece])
             settled = self.sample(min(first + SETTLING_FRAMES, len(self.recording) - 1))
             self._add(settled if piece in settled.pieces else self.sample(first))
-
-    def following(self, sample: Sample, gaps: tuple[int, ...]) -> Iterator[Scene]:
-        """The scenes that many frames later, as far as the episode goes."""
-        end = self.recording.episode_starts[self.recording.episode_of(sample.index) + 1]
-        return (self.recording[sample.index + gap].scene for gap in gaps if sample.index + gap < end)

@@ -19,9 +19,6 @@ from affordmap.labeler.sprites import group_sprites
 
 Link = tuple[int, int]
 SPRITE = Layer.SPRITE.value
-ANIMATION_GAPS = (3, 7)
-"""In frames. They are too short for a screen to scroll by a whole block."""
-ANIMATION_SAMPLES = 400
 USUAL_POSE = 4
 """Parts in different palettes are taken for one actor once they are in this many samples together."""
 STEP_PIXELS = 8
@@ -133,9 +130,8 @@ class Things:
     def _animations(self) -> Iterator[Link]:
         """Only changes that come round again count: a door that opens is not an animation."""
         changes: set[Link] = set()
-        stride = -(-len(self.figures) // ANIMATION_SAMPLES)
-        for sample, figures in zip(self.survey.samples[::stride], self.figures[::stride], strict=True):
-            for later in self.survey.following(sample, ANIMATION_GAPS):
+        for sample, figures in zip(self.survey.samples, self.figures, strict=True):
+            for later in self.survey.later.get(sample.index, ()):
                 changes.update(self._tile_changes(sample.scene.placements, sample.pieces, later.placements))
                 changes.update(self._pose_changes(figures, Figures(later, self.survey)))
         alike = (link for link in changes if self.palettes[link[0]] == self.palettes[link[1]])

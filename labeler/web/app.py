@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from affordmap.instrument.errors import AffordmapError
-from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.guessing import Predict
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import UNKNOWN
@@ -22,10 +20,12 @@ from affordmap.labeler.suggestions.evidence import ClipName, clip_path
 from affordmap.labeler.web import reports
 from affordmap.labeler.web.reports import Json, Listing
 from affordmap.labeler.web.selection import Coordinate, Selection, Variants, checked_variants, owner_at
-from affordmap.labeler.web.server import guard, problem
-from affordmap.labeler.web.views import View, draw_view, spotlight
+from affordmap.labeler.web.server import Guard, problem
+from affordmap.labeler.web.views import View, data_url, draw_view, quick_png, spotlight
 
 STATIC = Path(__file__).with_name("static")
+FEW_CAPTURES = 200
+"""These are matched sooner than workers start."""
 Name = Annotated[str, Field(max_length=200)]
 router = APIRouter(prefix="/api")
 
@@ -52,19 +52,32 @@ async def _desk(request: Request, survey: str | None = None) -> Desk:
 OpenDesk = Annotated[Desk, Depends(_desk)]
 
 
-def _png(pixels: np.ndarray, lasting: bool = False) -> Response:
-    """OpenCV's encoder is several times quicker than Pillow's, which a key press would have to wait for."""
-    order = cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
-    headers = {"Cache-Control": "private, max-age=3600"} if lasting else None
-    return Response(cv2.imencode(".png", cv2.cvtColor(pixels, order))[1].tobytes(), 200, headers, "image/png")
+@dataclass
+class Asked:
+    """The list that a tab shows. The reply to a decision brings it up to date."""
+
+    bench: Workbench
+    listing: Listing
+    having: str
+    most: int
+
+    def reply(self, **more: object) -> Response:
+        return JSONResponse(reports.overview(self.bench, self.listing, self.having, self.most) | more)
+
+
+async def _asked(
+    desk: OpenDesk, listing: Listing = "unknown", having: str = "", most: Annotated[int, Query(ge=1)] = 60
+) -> Asked:
+    return Asked(desk.bench, listing, having, most)
+
+
+Tab = Annotated[Asked, Depends(_asked)]
 
 
 @router.get("/overview")
-async def overview(
-    desk: OpenDesk, listing: Listing = "unknown", having: str = "", most: Annotated[int, Query(ge=1)] = 60
-) -> Json:
-    desk.bench.refresh()
-    return reports.overview(desk.bench, listing, having, most)
+async def overview(tab: Tab) -> Response:
+    tab.bench.refresh()
+    return tab.reply()
 
 
 @router.get("/timeline")
@@ -72,22 +85,21 @@ async def timeline(desk: OpenDesk) -> Json:
     return reports.timeline(desk.bench)
 
 
-@router.get("/variants/{variant}.png")
-async def variant_picture(desk: OpenDesk, variant: int, kept: int = 0) -> Response:
-    """Parts of another actor that it was touching are faint. With `kept`, so are answered ones."""
-    bench, things = desk.bench, desk.bench.things
-    portrait = bench.portraits[checked_variants(bench, [variant])[0]]
-    family = portrait.pieces[things.family[things.variant_of[portrait.pieces]] == things.family[variant]]
-    own = [
-        n for n in family.tolist() if not (kept and has_own_answer(bench.dictionary, bench.survey.keys[n]))
-    ]
-    return _png(portrait.picture(own), lasting=not kept)
+class Look(BaseModel):
+    variants: Annotated[list[int], Field(min_length=1, max_length=200)]
+    current: int
+    relabel: bool = False
+    predict: bool = False
 
 
-@router.get("/variants/{variant}")
-async def variant_details(desk: OpenDesk, variant: int, predict: bool = False) -> Json:
-    checked_variants(desk.bench, [variant])
-    return reports.variant_details(desk.bench, variant, desk.predict if predict else None)
+@router.post("/variants")
+async def variants(desk: OpenDesk, look: Look) -> Response:
+    bench = desk.bench
+    checked_variants(bench, [*look.variants, look.current])
+    pictures = reports.variant_pictures(bench, look.variants, look.relabel)
+    return JSONResponse(
+        pictures | reports.variant_details(bench, look.current, desk.predict if look.predict else None)
+    )
 
 
 @router.get("/clips/{clip}")
@@ -101,13 +113,8 @@ async def clip(desk: OpenDesk, clip: ClipName) -> Response:
 
 
 @router.get("/frames/{index}.png")
-async def frame_picture(desk: OpenDesk, index: int, view: View = "picture") -> Response:
-    return _png(draw_view(desk.bench.frame(index), view))
-
-
-@router.get("/frames/{index}")
-async def frame_facts(desk: OpenDesk, index: int) -> Json:
-    return reports.frame_facts(desk.bench.frame(index))
+async def frame_picture(desk: OpenDesk, index: int) -> Response:
+    return Response(quick_png(desk.bench.frame(index).image), media_type="image/png")
 
 
 @router.get("/frames/{index}/pixel")
@@ -120,9 +127,21 @@ class Scope(BaseModel):
     region: Name | None = None
 
 
-@router.post("/frames/{index}/spotlight")
-async def frame_spotlight(desk: OpenDesk, index: int, scope: Scope) -> Response:
-    return _png(spotlight(desk.bench.frame(index), set(scope.selection.keys(desk.bench)), scope.region))
+class Viewing(BaseModel):
+    view: View
+    spotlight: Scope | None = None
+
+
+@router.post("/frames/{index}")
+async def view_frame(desk: OpenDesk, index: int, viewing: Viewing) -> Json:
+    frame, scope, warning = desk.bench.frame(index), viewing.spotlight, ""
+    picture = draw_view(frame, viewing.view)
+    try:
+        if scope and viewing.view == "picture":
+            picture = spotlight(frame, set(scope.selection.keys(desk.bench)), scope.region)
+    except AffordmapError as error:
+        warning = str(error)
+    return reports.frame_facts(frame) | {"picture": data_url(picture), "warning": warning}
 
 
 class Answer(Scope):
@@ -132,20 +151,20 @@ class Answer(Scope):
 
 
 @router.post("/answer")
-async def answer(desk: OpenDesk, answer: Answer) -> Json:
-    bench, selection = desk.bench, answer.selection
+async def answer(tab: Tab, answer: Answer) -> Response:
+    bench, selection = tab.bench, answer.selection
     keys = selection.keys(bench)
     if isinstance(selection, Variants) and not selection.relabel:
         unknown = bench.things.variant_of[bench.tally.piece[bench.tally.labels == UNKNOWN]]
         if not np.isin(selection.variants, unknown).all():
             raise AffordmapError("that was labelled meanwhile, and is left so; change it under Labelled")
     labels = bench.labels_for(keys, answer.label, answer.region)
-    return {"changed": bench.answer(labels, answer.name)}
+    return tab.reply(changed=bench.answer(labels, answer.name))
 
 
 @router.post("/forget")
-async def forget(desk: OpenDesk, scope: Scope) -> Json:
-    return {"changed": desk.bench.forget(scope.selection.keys(desk.bench), scope.region)}
+async def forget(tab: Tab, scope: Scope) -> Response:
+    return tab.reply(changed=tab.bench.forget(scope.selection.keys(tab.bench), scope.region))
 
 
 class NewRegion(BaseModel):
@@ -158,35 +177,35 @@ class NewRegion(BaseModel):
 
 
 @router.post("/regions")
-async def add_region(desk: OpenDesk, new: NewRegion) -> Json:
-    region = desk.bench.region_for(new.frame, new.box, new.sprites, new.always)
-    changed = desk.bench.add_region(region.model_copy(update={"ui": new.ui}), new.name)
-    return {"changed": changed, "share": desk.bench.screens.where(region)[1]}
+async def add_region(tab: Tab, new: NewRegion) -> Response:
+    region = tab.bench.region_for(new.frame, new.box, new.sprites, new.always)
+    changed = tab.bench.add_region(region.model_copy(update={"ui": new.ui}), new.name)
+    return tab.reply(changed=changed, share=tab.bench.screens.where(region)[1])
 
 
 @router.post("/regions/{name}/remove")
-async def remove_region(desk: OpenDesk, name: str) -> Json:
-    return {"changed": desk.bench.remove_region(name)}
+async def remove_region(tab: Tab, name: str) -> Response:
+    return tab.reply(changed=tab.bench.remove_region(name))
 
 
 @router.post("/regions/{name}/accept")
-async def accept_region(desk: OpenDesk, name: str) -> Json:
-    return {"changed": desk.bench.accept_suggestions([], [name])}
+async def accept_region(tab: Tab, name: str) -> Response:
+    return tab.reply(changed=tab.bench.accept_suggestions([], [name]))
 
 
 @router.post("/accept-confident")
-async def accept_confident(desk: OpenDesk) -> Json:
-    return {"changed": desk.bench.accept_confident()}
+async def accept_confident(tab: Tab) -> Response:
+    return tab.reply(changed=tab.bench.accept_confident())
 
 
 @router.post("/undo")
-async def undo(desk: OpenDesk) -> Json:
-    return {"changed": desk.bench.undo()}
+async def undo(tab: Tab) -> Response:
+    return tab.reply(changed=tab.bench.undo())
 
 
 @router.post("/redo")
-async def redo(desk: OpenDesk) -> Json:
-    return {"changed": desk.bench.redo()}
+async def redo(tab: Tab) -> Response:
+    return tab.reply(changed=tab.bench.redo())
 
 
 @router.post("/sweep")
@@ -204,7 +223,11 @@ async def match(desk: OpenDesk) -> Json:
     bench, desk.matching = desk.bench, 0
     try:
         outcome = await asyncio.to_thread(
-            match_again, bench.recording.folder, bench.game.folder, progress=progress
+            match_again,
+            bench.recording.folder,
+            bench.game.folder,
+            1 if len(bench.recording) < FEW_CAPTURES else None,
+            progress,
         )
     finally:
         desk.matching = None
@@ -221,7 +244,7 @@ def create_app(bench: Workbench, predict: Predict | None = None) -> FastAPI:
     # The generated documentation pages would load scripts from a CDN.
     app = FastAPI(openapi_url=None)
     app.state.desk = Desk(bench, predict)
-    app.middleware("http")(guard)
+    app.add_middleware(Guard)
     app.add_exception_handler(AffordmapError, lambda _, error: problem(409, str(error)))
     app.add_exception_handler(
         OSError, lambda _, error: problem(500, f"{error}; put that right and try again")

@@ -1,6 +1,9 @@
 """The workbench as JSON, for the page."""
 
+from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +16,9 @@ from affordmap.labeler.overlay import COLOURS
 from affordmap.labeler.questions.asking import MIXED, Question, variant_name
 from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.guessing import Predict, best_guess
+from affordmap.labeler.questions.pictures import Portrait, Portraits
 from affordmap.labeler.questions.tally import by_region
+from affordmap.labeler.questions.things import Things
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import AFFORDANCES, UNKNOWN
 from affordmap.labeler.suggestions.evidence import Suggestion
@@ -50,6 +55,18 @@ def listed_questions(bench: Workbench, listing: Listing, having: str) -> list[Qu
     return [question for question in questions if variants.intersection(question.variants)]
 
 
+@lru_cache(4096)
+def _drawn(portrait: Portrait, own: frozenset[int]) -> Json:
+    """Bare RGBA, which a page puts on a canvas quicker than it loads a PNG."""
+    return {"width": portrait.size[0], "rgba": b64encode(portrait.picture(list(own)).tobytes()).decode()}
+
+
+def _picture(things: Things, portrait: Portrait, variant: int, kept: Iterable[int] = ()) -> Json:
+    """The `kept` pieces are faint, as are parts of another actor that it was touching."""
+    family = things.family[things.variant_of[portrait.pieces]] == things.family[variant]
+    return _drawn(portrait, frozenset(portrait.pieces[family].tolist()).difference(kept))
+
+
 def _suggestion(bench: Workbench, variant: int) -> Suggestion | None:
     """Where its pieces have several, the least confident."""
     keys = (bench.survey.keys[piece] for piece in bench.things.pieces[variant])
@@ -57,21 +74,14 @@ def _suggestion(bench: Workbench, variant: int) -> Suggestion | None:
     return min(suggestions, key=lambda suggestion: suggestion.confidence, default=None)
 
 
-def _question(bench: Workbench, question: Question) -> Json:
+def _question(bench: Workbench, portraits: Portraits, question: Question) -> Json:
     suggested = question.variants if question.reason == "suggested" else []
     suggestions = filter(None, (_suggestion(bench, variant) for variant in suggested))
-    kept = {
-        variant: sum(
-            has_own_answer(bench.dictionary, bench.survey.keys[n]) for n in bench.things.pieces[variant]
-        )
-        for variant in question.variants
-        if question.reason != "labelled"
-    }
     return {
         "id": f"v{question.variants[0]}",
         "kind": question.kind,
         "variants": question.variants,
-        "kept": {variant: count for variant, count in kept.items() if count},
+        "picture": _picture(bench.things, portraits[question.variants[0]], question.variants[0]),
         "share": question.share,
         "guess": _label(question.guess),
         "reason": question.reason,
@@ -107,8 +117,10 @@ def _items(bench: Workbench, listing: Listing, having: str, most: int) -> tuple[
         items += [_region(bench, name) for name, region in regions if not region.suggested]
         return items, len(items)
     items = [_region(bench, name) for name, region in regions if region.suggested and listing == "suggested"]
-    questions = listed_questions(bench, listing, having)
-    return items + [_question(bench, question) for question in questions[:most]], len(items) + len(questions)
+    questions, portraits = listed_questions(bench, listing, having), bench.portraits
+    return items + [_question(bench, portraits, question) for question in questions[:most]], len(items) + len(
+        questions
+    )
 
 
 def overview(bench: Workbench, listing: Listing, having: str, most: int) -> Json:
@@ -148,6 +160,13 @@ def timeline(bench: Workbench) -> Json:
     samples = bench.survey.samples
     shares = bench.tally.unknown_pixels() / [np.prod(sample.scene.shape) for sample in samples]
     return {"frames": [sample.index for sample in samples], "unknown": shares.tolist()}
+
+
+def variant_pictures(bench: Workbench, variants: list[int], relabel: bool) -> Json:
+    things, portraits = bench.things, bench.portraits
+    pieces = (piece for variant in variants for piece in things.pieces[variant] if not relabel)
+    kept = [piece for piece in pieces if has_own_answer(bench.dictionary, bench.survey.keys[piece])]
+    return {"pictures": [_picture(things, portraits[n], n, kept) for n in variants], "someKept": bool(kept)}
 
 
 def variant_details(bench: Workbench, variant: int, predict: Predict | None) -> Json:

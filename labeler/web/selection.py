@@ -21,7 +21,7 @@ Side = Literal["top", "bottom", "left", "right", "top-left", "top-right", "botto
 
 
 def checked_variants(bench: Workbench, variants: list[int]) -> list[int]:
-    if not all(bench.portraits.has(variant) for variant in variants):
+    if not all(map(bench.portraits.has, variants)):
         raise AffordmapError("that is no longer to be seen outside a region; look at the list again")
     return variants
 

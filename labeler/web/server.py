@@ -1,11 +1,12 @@
 """Serves an app on loopback, to its own page only."""
 
 import socket
-from collections.abc import Awaitable, Callable
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Response
 from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import MEGABYTE
@@ -14,8 +15,9 @@ LOOPBACK, USUAL_PORT = "127.0.0.1", 8642
 OWN_HOSTS = (LOOPBACK, "localhost")
 BODY_LIMIT = MEGABYTE
 SAFETY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; img-src 'self' data:",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -24,26 +26,31 @@ def problem(status: int, message: str) -> JSONResponse:
     return JSONResponse({"error": message}, status)
 
 
-def _is_from_own_page(request: Request) -> bool:
+def _refusal(headers: Headers) -> Response | None:
     """Another site's name can be pointed at loopback, so the Host is checked as well as the Origin."""
-    host = request.headers.get("host", "")
-    return (
-        host.partition(":")[0] in OWN_HOSTS
-        and request.headers.get("origin", f"http://{host}") == f"http://{host}"
-        and request.headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-    )
-
-
-async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    if not _is_from_own_page(request):
+    host = headers.get("host", "")
+    if (
+        host.partition(":")[0] not in OWN_HOSTS
+        or headers.get("origin", f"http://{host}") != f"http://{host}"
+        or headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+    ):
         return problem(403, "this page answers only to itself; paste its address into the address bar")
-    length = request.headers.get("content-length", "0")
-    if "transfer-encoding" in request.headers or int(length) > BODY_LIMIT:
+    if "transfer-encoding" in headers or int(headers.get("content-length", "0")) > BODY_LIMIT:
         return problem(413, "that request is too large; select fewer things")
-    response = await proceed(request)
-    response.headers.update(SAFETY_HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")
-    return response
+    return None
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(SAFETY_HEADERS)
+            await send(message)
+
+        await (_refusal(Headers(scope=scope)) or self.app)(scope, receive, send_safely)
 
 
 def listen(port: int | None) -> socket.socket:

@@ -1,5 +1,6 @@
 """The pictures of a frame that the viewer shows."""
 
+from base64 import b64encode
 from collections.abc import Collection
 from typing import Literal
 
@@ -18,7 +19,18 @@ from affordmap.labeler.schema import AFFORDANCES
 View = Literal["picture", "overlay", "unknown", "channels"]
 OVERLAY_SCALE = 3
 UNKNOWN_TINT, GRID = (255, 0, 200), 90
-SHADE = 140
+SHADE = 0.45
+
+
+def quick_png(pixels: NDArray[np.uint8]) -> bytes:
+    """OpenCV's encoder is several times quicker than Pillow's, which a key press would have to wait for."""
+    order = cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+    return cv2.imencode(".png", cv2.cvtColor(pixels, order))[1].tobytes()
+
+
+def data_url(pixels: NDArray[np.uint8]) -> str:
+    """Pictures go inside replies, since each request of its own costs the browser several milliseconds."""
+    return f"data:image/png;base64,{b64encode(quick_png(pixels)).decode()}"
 
 
 def _dimmed(image: RGB) -> RGB:
@@ -48,8 +60,8 @@ def draw_view(frame: Frame, view: View) -> RGB:
     return _channels(frame) if view == "channels" else frame.image
 
 
-def spotlight(frame: Frame, keys: Collection[Key], region: str | None) -> NDArray[np.uint8]:
-    """RGBA to lay over the frame: it shades all but what an answer about these pieces would label."""
+def spotlight(frame: Frame, keys: Collection[Key], region: str | None) -> RGB:
+    """The frame, shaded but for what an answer about these pieces would label."""
     labeller, patterns = frame.labeller, {key.pattern for key in keys}
     regions = labeller.regions.of(frame.placements, frame.scene.shape)
     lit = np.zeros(len(frame.placements) + 1, bool)
@@ -63,6 +75,11 @@ def spotlight(frame: Frame, keys: Collection[Key], region: str | None) -> NDArra
                 verdict.key.region == region if region else key in keys and not by_region(verdict)
             )
         lit[index] = verdicts[case]
-    shade = np.zeros((*frame.scene.shape, 4), np.uint8)
-    shade[..., 3] = np.where(lit[frame.owner], 0, SHADE * lit.any())
-    return shade
+    if not lit.any():
+        return frame.image
+    return np.asarray(
+        cv2.copyTo(
+            frame.image, lit[frame.owner].view(np.uint8), cv2.convertScaleAbs(frame.image, alpha=SHADE)
+        ),
+        np.uint8,
+    )

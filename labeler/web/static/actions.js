@@ -2,26 +2,32 @@
 
 import { $, clamp, get, percent, post, showError, state, toast } from "./common.js";
 import { drawListSelection, drawOverview } from "./list.js";
-import { drawPanel, drawRegionChoices, needsSweep, removeCaption } from "./panel.js";
+import { drawAnswer, drawPanel, drawRegionChoices, needsSweep, removeCaption } from "./panel.js";
 import { currentItem, scope, selectedItems, selectedVariants, subjectType } from "./selection.js";
 import { drawTimelineSoon } from "./timeline.js";
 import { drawViewer, showFrame, size, stops, togglePlaying } from "./viewer.js";
 
 const TILE = 8;
 const PAGE = 60;
+const MOST_DRAWN = 96;
+const AHEAD_MILLISECONDS = 50;
 
+// The frame comes first, so that everything changes on screen at once.
 export async function redraw() {
+  await drawViewer();
+  drawOverview();
   drawListSelection();
   drawPanel();
-  await drawViewer();
 }
 
-export async function loadOverview() {
-  state.overview = await get("overview", { listing: state.listing, having: state.having, most: state.most });
-  drawOverview();
+function takeOverview(overview) {
+  state.overview = overview;
   drawRegionChoices();
   drawTimelineSoon();
+  return overview;
 }
+
+export const loadOverview = async () => takeOverview(await get("overview"));
 
 function startAnswer(label = 0, reason = "", name = "") {
   Object.assign(state, { label, reason });
@@ -29,9 +35,20 @@ function startAnswer(label = 0, reason = "", name = "") {
   $("side").value = $("region").value = "";
 }
 
+function fetchDetails(variants, current, predict = false) {
+  return post("variants", { variants: variants.slice(0, MOST_DRAWN), current, predict, relabel: state.listing === "labelled" });
+}
+
+// The server works out the next question's pictures while the user looks at this one.
+let aheadTimer;
+function lookAhead() {
+  const { variants } = state.overview.items[state.cursor + 1] ?? {};
+  if (variants) aheadTimer = setTimeout(() => fetchDetails(variants, variants[0]).catch(() => {}), AHEAD_MILLISECONDS);
+}
+
 async function lookAtVariant(predict = false) {
-  const variant = selectedVariants()[state.variant];
-  state.details = variant === undefined ? null : await get(`variants/${variant}`, { predict });
+  const variants = selectedVariants();
+  state.details = variants.length ? await fetchDetails(variants, variants[state.variant], predict) : null;
   return state.details?.sightings[0].frame ?? currentItem()?.frame ?? state.frame;
 }
 
@@ -45,6 +62,8 @@ export async function ask(cursor, stay = false) {
   if (typeof state.details?.predicted === "number") startAnswer(state.details.predicted, "model");
   if (!stay) Object.assign(state, { frame, playing: false });
   await redraw();
+  clearTimeout(aheadTimer);
+  lookAhead();
 }
 
 // Sends a decision, and moves on: to the variants left out of it, or else to the first item not yet passed.
@@ -54,19 +73,18 @@ async function decide(path, body, onFrame = false) {
   const { leftOut, listing, cursor } = state;
   let reply;
   try {
-    reply = await post(path, body);
+    reply = takeOverview(await post(path, body));
   } catch (error) {
     await actions.refresh();
     throw error;
   }
-  await loadOverview();
-  const { items, undo } = state.overview;
+  const { items, undo } = reply;
   const reach = reply.share === undefined ? "" : `, which is in ${percent(reply.share)} of frames`;
   const suspect = reply.share > 0.5 && !body.box; // more likely a slip than a menu
-  toast(reply.changed ? `Saved ${undo}${reach}${suspect ? ". If that is play, Z undoes it" : ""}` : "That changes nothing", suspect);
   const rest = items.findIndex((item) => item.variants?.some((variant) => leftOut.has(variant)));
   const next = listing === "labelled" ? cursor : rest >= 0 ? rest : items.findIndex(({ id }) => !passed.has(id));
   await ask(onFrame ? null : next, onFrame);
+  toast(reply.changed ? `Saved ${undo}${reach}${suspect ? ". If that is play, Z undoes it" : ""}` : "That changes nothing", suspect);
 }
 
 const isOnFrame = () => Boolean(state.box || state.pixel);
@@ -123,8 +141,7 @@ function remove() {
 async function rewind(path, verb) {
   const before = new Set(state.overview.items.flatMap((item) => item.variants ?? []));
   const description = state.overview[path];
-  const { changed } = await post(path);
-  await loadOverview();
+  const { changed } = takeOverview(await post(path));
   toast(changed ? `${verb} ${description ?? "a decision from another tab"}` : `Nothing to ${path}`);
   const returned = state.overview.items.findIndex((item) => item.variants?.some((variant) => !before.has(variant)));
   if (state.cursor < 0) await ask(null, true);
@@ -133,7 +150,7 @@ async function rewind(path, verb) {
 
 function setLabel(label) {
   Object.assign(state, { label, reason: "" });
-  drawPanel();
+  drawAnswer();
 }
 
 async function toggleMark(index) {
@@ -202,7 +219,7 @@ export const actions = {
   async refresh() {
     const [{ survey, revision }, cursorId] = [state.overview, currentItem()?.id];
     await loadOverview();
-    if (survey === state.overview.survey && revision === state.overview.revision) return drawListSelection();
+    if (survey === state.overview.survey && revision === state.overview.revision) return redraw();
     const cursor = state.overview.items.findIndex(({ id }) => id === cursorId);
     await (state.cursor < 0 ? ask(null, true) : ask(cursor));
   },

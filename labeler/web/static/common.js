@@ -9,7 +9,7 @@ export const state = {
   marked: new Set(), // ids of items selected together
   variant: 0, // position among the selected variants
   leftOut: new Set(), // variants that the answer is not for
-  details: null, // of the current variant
+  details: null, // the selected variants' pictures, and more about the current one
   box: null, // [x, y, width, height]
   pixel: null, // {x, y, ...what drew it}
   label: 0, // a bit for each affordance, or "mixed"
@@ -35,6 +35,15 @@ export function element(tag, { style = {}, ...attributes } = {}, ...children) {
   return made;
 }
 
+export function canvasOf({ width, rgba }) {
+  const text = atob(rgba);
+  const pixels = new ImageData(width, text.length / 4 / width);
+  for (let n = 0; n < text.length; n++) pixels.data[n] = text.charCodeAt(n);
+  const canvas = element("canvas", { width, height: pixels.height });
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(pixels, 0, 0); // too small for the GPU
+  return canvas;
+}
+
 export const kbd = (key) => element("kbd", {}, key);
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -50,23 +59,22 @@ export function percent(share) {
 }
 
 export function url(path, query = {}) {
-  const survey = state.overview && path !== "overview" ? { survey: state.overview.survey } : {};
-  return `api/${path}?${new URLSearchParams({ ...survey, ...query })}`;
+  const { listing, having, most, overview } = state;
+  const survey = overview && path !== "overview" ? { survey: overview.survey } : {};
+  return `api/${path}?${new URLSearchParams({ listing, having, most, ...survey, ...query })}`;
 }
 
-export const variantUrl = (item, variant) => url(`variants/${variant}.png`, { kept: item.kept[variant] ?? 0 });
-
-export async function request(address, body) {
+async function request(address, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(address, body && post).catch(() => {
     throw new Error("the server has stopped; earlier decisions are saved, so run affordmap label again");
   });
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
-  return response;
+  return response.json();
 }
 
-export const get = async (path, query) => (await request(url(path, query))).json();
-export const post = async (path, body = {}) => (await request(url(path), body)).json();
+export const get = (path, query) => request(url(path, query));
+export const post = (path, body = {}) => request(url(path), body);
 
 let toastTimer;
 export function toast(message, isError = false) {

@@ -1,6 +1,6 @@
 // The header's figures, and the list of things down the left.
 
-import { $, affordancesOf, colourOf, element, kbd, percent, plural, state, sure, url, variantUrl } from "./common.js";
+import { $, affordancesOf, canvasOf, colourOf, element, kbd, percent, plural, state, sure } from "./common.js";
 
 const NOTES = {
   unknown: ({ total, regions }) =>
@@ -33,14 +33,15 @@ function swatches(guess) {
 let cards = new Map();
 
 function card(item) {
-  const source = item.variants ? variantUrl(item, item.variants[0]) : item.frame !== null && url(`frames/${item.frame}.png`);
+  const source = !item.picture && item.frame !== null && `api/frames/${item.frame}.png?survey=${state.overview.survey}`;
   const caption = item.confidence && item.variants ? sure(item.confidence) : item.name || percent(item.share);
-  const key = JSON.stringify([item.id, source, caption, item.guess, item.variants?.length]);
+  const key = JSON.stringify([item.id, source, caption, item.guess, item.variants?.length]) + item.picture?.rgba;
   const make = () =>
     element(
       "div",
       { class: `item ${item.kind}`, role: "option", "data-id": item.id, title: caption },
-      source && element("img", { loading: "lazy", fetchpriority: "low", alt: item.kind, draggable: false, src: source }),
+      item.picture && canvasOf(item.picture),
+      source && element("img", { alt: item.kind, draggable: false, src: source }),
       item.variants?.length > 1 && element("span", { class: "count" }, `${item.variants.length}`),
       item.kind === "region" && element("span", { class: "count" }, item.ui ? "UI" : "region"),
       item.variants && swatches(item.guess),
@@ -58,7 +59,10 @@ function drawCards() {
   list.className = state.listing;
 }
 
+let drawn;
 export function drawOverview() {
+  if (drawn === state.overview) return;
+  drawn = state.overview;
   const { items, total, confident, hasSuggestions, notice } = state.overview;
   drawHeader();
   if (notice) Object.assign($("notice"), { textContent: notice, hidden: false });
@@ -77,7 +81,7 @@ export function drawOverview() {
 
 export function drawListSelection() {
   [...$("list").children].forEach((shown, index) => {
-    shown.ariaSelected = index === state.cursor;
+    if (shown.ariaSelected !== `${index === state.cursor}`) shown.ariaSelected = index === state.cursor;
     shown.classList.toggle("marked", state.marked.has(shown.dataset.id));
   });
   $("list").children[state.cursor]?.scrollIntoView({ block: "nearest" });

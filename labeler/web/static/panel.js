@@ -1,6 +1,6 @@
 // The right-hand panel: what is being labelled, and the answer so far.
 
-import { $, colourOf, describe, element, kbd, percent, plural, state, sure, url, variantUrl } from "./common.js";
+import { $, canvasOf, colourOf, describe, element, kbd, percent, plural, state, sure, url } from "./common.js";
 import { currentItem, selectedItems, selectedVariants, subjectType } from "./selection.js";
 
 const NOUNS = { tile: "Block", sprite: "Sprite", backdrop: "Backdrop" };
@@ -10,7 +10,6 @@ const REASONS = {
   suggested: "Filled in from a suggestion.",
   model: "Filled in by the model.",
 };
-const MOST_DRAWN = 96;
 
 export const needsSweep = () =>
   state.listing === "unknown" && !state.overview.total && !state.overview.swept && !state.pixel && !state.box;
@@ -47,7 +46,7 @@ function headings() {
   const notes = [
     share,
     REASONS[state.reason],
-    items.some((item) => Object.keys(item.kept).length) && "Faint parts keep their label.",
+    state.details.someKept && "Faint parts keep their label.",
     items[0].kind === "backdrop" && "A switched-off screen, or a blanked margin.",
     count > 1 && "Click one that differs to leave it out.",
   ];
@@ -55,19 +54,20 @@ function headings() {
   return [count > 1 ? `${title}, ${count - state.leftOut.size} of ${count} variants` : title, notes.filter(Boolean).join(" ")];
 }
 
+let drawnVariants;
 function drawVariants() {
-  const variants = subjectType() === "variants" ? selectedVariants().slice(0, MOST_DRAWN) : [];
-  const all = selectedItems().flatMap((item) => (item.variants ?? []).map((variant) => variantUrl(item, variant)));
-  const sources = all.slice(0, variants.length);
-  if ($("variants").dataset.sources !== sources.join()) {
-    $("variants").dataset.sources = sources.join();
+  const sources = subjectType() === "variants" ? state.details.pictures : [];
+  const variants = selectedVariants().slice(0, sources.length);
+  if (drawnVariants !== JSON.stringify(sources)) {
+    drawnVariants = JSON.stringify(sources);
     const count = variants.length * (state.details?.reasons.length ? 8 : 1); // evidence needs room too
     const size = count === 1 ? 192 : count <= 6 ? 96 : count <= 12 ? 64 : 48;
     $("variants").style.setProperty("--size", `${size}px`);
-    const picture = (src, n) => element("button", { "data-position": n }, element("img", { src, alt: `variant ${n + 1}` }));
+    const picture = (source, n) => element("button", { "data-position": n, "aria-label": `variant ${n + 1}` }, canvasOf(source));
     $("variants").replaceChildren(...sources.map(picture));
   }
   [...$("variants").children].forEach((button, position) => {
+    button.dataset.variant = variants[position];
     button.ariaPressed = !state.leftOut.has(variants[position]);
     button.classList.toggle("current", variants.length > 1 && position === state.variant);
   });
@@ -145,16 +145,20 @@ export function drawRegionChoices() {
   $("region").value = names.includes(chosen) ? chosen : "";
 }
 
+export function drawAnswer() {
+  [$("subject").textContent, $("subject-note").textContent] = headings();
+  [...$("affordances").children].forEach((button, bit) => (button.ariaPressed = Boolean((state.label >> bit) & 1)));
+  drawButton("accept", acceptCaption(), "Enter");
+}
+
 export function drawPanel() {
   const type = subjectType();
-  [$("subject").textContent, $("subject-note").textContent] = headings();
   for (const part of document.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(type);
   $("region-choice").hidden ||= $("region").length === 1;
   drawVariants();
   drawFacts();
   drawEvidence();
-  [...$("affordances").children].forEach((button, bit) => (button.ariaPressed = Boolean((state.label >> bit) & 1)));
-  drawButton("accept", acceptCaption(), "Enter");
+  drawAnswer();
   drawButton("remove", removeCaption(), "Del");
   drawButton("mark-ui", !removeCaption() && `${state.box ? "Box" : "Screen"} is UI`, "U");
   Object.assign($("repeat"), { disabled: !state.last, title: state.last ? describe(state.last.label) : "" });

@@ -1,6 +1,6 @@
 // The frame in the middle: its four views, the spotlight on what is selected, and boxes drawn over it.
 
-import { $, clamp, element, get, inTurn, kbd, percent, request, showError, state, url } from "./common.js";
+import { $, clamp, element, inTurn, kbd, percent, post, state, toast } from "./common.js";
 import { currentItem, scope, subjectType } from "./selection.js";
 
 const DRAG_THRESHOLD = 3;
@@ -43,21 +43,14 @@ function drawControls() {
   $("stops").querySelector('[aria-pressed="true"]')?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-const bitmap = async (address, body) => createImageBitmap(await (await request(address, body)).blob());
-
 async function paint() {
   const { frame, view } = state;
-  const selected = view === "picture" && !state.playing && scope();
-  const [facts, picture, shade] = await Promise.all([
-    get(`frames/${frame}`),
-    bitmap(url(`frames/${frame}.png`, { view })),
-    selected && bitmap(url(`frames/${frame}/spotlight`), selected).catch(showError),
-  ]);
+  const facts = await post(`frames/${frame}`, { view, spotlight: state.playing ? null : scope() });
+  if (facts.warning) toast(facts.warning, true);
   Object.assign(size, { width: facts.width, height: facts.height });
-  const context = Object.assign($("view"), { width: picture.width, height: picture.height }).getContext("2d");
-  for (const layer of [picture, shade].filter(Boolean)) context.drawImage(layer, 0, 0);
+  $("view").src = facts.picture;
   // Shrinking without smoothing would drop thin outlines and stripes.
-  $("view").classList.toggle("smooth", picture.width > facts.width);
+  $("view").classList.toggle("smooth", view === "overlay" || view === "channels");
   $("channel-names").hidden = view !== "channels";
   $("frame-facts").textContent = `${facts.source}, row ${facts.tick} · ${percent(facts.known)} known`;
   fit();

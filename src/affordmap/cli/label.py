@@ -101,6 +101,7 @@ def _on_paper(
 def _in_browser(
     bench: "Workbench", frames: list[int], port: int | None, browser: bool, predict: "Predict | None"
 ) -> None:
+    import gc
     import threading
     import webbrowser
 
@@ -114,6 +115,8 @@ def _in_browser(
         typer.echo("Each decision is saved at once. Press Ctrl+C to stop.", err=True)
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        # Collecting among all that the libraries have loaded would hold up a key for 100 ms now and then.
+        gc.freeze()
         with suppress(KeyboardInterrupt):
             server_for(app).run([listener])
     bench.refresh()

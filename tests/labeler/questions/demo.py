@@ -7,6 +7,7 @@ from affordmap.games.game import Adapter, Region, create_game, edit_game
 from affordmap.instrument.recording.reader import Recording
 from affordmap.labeler.dictionary import Entry, Source
 from affordmap.labeler.labels_csv import editing_dictionary
+from affordmap.labeler.questions.screens import inside
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import Affordance
 from affordmap.labeler.suggestions.evidence import Evidence, Reason, Suggestion, write_clip, write_evidence
@@ -25,8 +26,11 @@ def keys_of(bench, variants):
 
 
 def shipped_label(bench, shipped, variant):
-    """`shipped` is a Labeller."""
-    (label,) = {shipped.judge(key).label for key in keys_of(bench, [variant])}
+    """What the shipped masks say of a variant, in the place where it is shown to the user."""
+    sighting = bench.portraits[variant].sightings[0]
+    frame = shipped[sighting.frame]
+    own = bench.things.variant_of[bench.survey.pieces_of(frame.placements)] == variant
+    (label,) = set(frame.placement_labels[own & inside(frame.placements, sighting.box)].tolist())
     return Affordance(label)
 
 

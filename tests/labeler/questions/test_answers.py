@@ -43,7 +43,7 @@ def test_sheets_label_the_game_boy_demo_from_nothing(demo_runs, tmp_path):
         {
             "number": number,
             "only": letter,
-            "affordances": describe(shipped_label(bench, shipped.labeller, variant)),
+            "affordances": describe(shipped_label(bench, shipped, variant)),
         }
         for number, question in enumerate(questions, 1)
         for letter, variant in zip(ascii_lowercase, question.variants, strict=False)
@@ -65,6 +65,9 @@ def test_a_later_round_keeps_an_answered_half_and_a_corrected_table_applies_agai
     assert halves == {(0, Affordance.DANGEROUS), (8, Affordance.SOLID)}
     apply_answers(bench, tmp_path / "2" / ANSWERS)
     assert bench.decisions == 3
+    (tmp_path / "2" / ANSWERS).write_text(f"{HEADER}1,unknown")
+    apply_answers(bench, tmp_path / "2" / ANSWERS)
+    assert {y for key, _, y in bench.portraits.parts(tree) if bench.dictionary.look_up(key)} == {0}
     with pytest.raises(AffordmapError, match="has answers in it"):
         write_sheets(bench, [], tmp_path / "2")
 

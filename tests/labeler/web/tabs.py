@@ -1,6 +1,5 @@
 """Serves a workbench from a thread, and opens it in Chromium."""
 
-import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -77,8 +76,9 @@ class Tab:
 
     def variants(self):
         """Those in the panel."""
-        sources = self.page.evaluate("[...document.querySelectorAll('#variants img')].map((img) => img.src)")
-        return [int(re.search(r"variants/(\d+)", source)[1]) for source in sources]
+        return self.page.evaluate(
+            "[...document.getElementById('variants').children].map((v) => +v.dataset.variant)"
+        )
 
     def choose(self, bench, variant):
         (question,) = (question for question in bench.questions() if variant in question.variants)

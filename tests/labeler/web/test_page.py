@@ -1,10 +1,13 @@
 import threading
+from base64 import b64decode
 from contextlib import ExitStack
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from io import BytesIO
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import affordmap
 from affordmap.games.game import edit_game, read_game
@@ -71,7 +74,7 @@ def test_the_keyboard_labels_the_demo_game_from_nothing(demo_runs, tmp_path, ope
     for _ in range(150):
         if tab.text("subject") == "Everything is labelled":
             break
-        labels = [shipped_label(bench, shipped.labeller, variant) for variant in tab.variants()]
+        labels = [shipped_label(bench, shipped, variant) for variant in tab.variants()]
         keys = ["0", *digits(labels[0])] if labels else []
         if len(set(labels)) > 1:
             keys += [key for label in labels for key in (*["x"] * (label != labels[0]), "ArrowRight")]
@@ -80,7 +83,7 @@ def test_the_keyboard_labels_the_demo_game_from_nothing(demo_runs, tmp_path, ope
     assert tab.text("known") == tab.text("sprites-known") == "100%"
     assert frames_unlike_the_shipped(bench) == []
     assert bench.decisions == len(bench.log.read()) < 100
-    assert all(request.startswith(tab.page.url) for request in tab.requests)
+    assert all(request.startswith((tab.page.url, "data:")) for request in tab.requests)
 
 
 def test_skip_repeat_undo_redo_and_selecting_several(bench, open_tab):
@@ -134,7 +137,7 @@ def test_a_pixel_tells_its_entry_and_can_be_narrowed_to_a_region(demo_runs, tmp_
     y, x = np.argwhere(frame.labels == Affordance.GETTABLE)[0].tolist()
     tab.drag((x, y), (x, y))
     assert pattern_name(int(frame.placements["pattern"][frame.owner[y, x]])) in tab.text("facts")
-    assert "gettable" in tab.text("facts") and "the given entry “coin”" in tab.text("facts")
+    assert "gettable" in tab.text("facts") and "the given entry “crown”" in tab.text("facts")
     assert not (tmp_path / "games").exists()
 
     tab.drag((104, 16), (104, 16))
@@ -169,12 +172,8 @@ def test_the_viewer_steps_through_listed_frames_in_each_view(bench, open_tab):
     assert shown == [900, 10, 500, 501, 500, 500, 499, 499, 499]
     tab.press("Enter")
     assert bench.decisions == 0
-    pixels = tab.page.evaluate(
-        "[...document.getElementById('view').getContext('2d').getImageData(0, 99, 256, 1).data]"
-    )
-    assert np.array_equal(
-        np.reshape(pixels, (256, 4))[:, :3], affordmap.open(bench.recording.folder)[499].image[99]
-    )
+    picture = Image.open(BytesIO(b64decode(tab.page.get_attribute("#view", "src").partition(",")[2])))
+    assert np.array_equal(picture, affordmap.open(bench.recording.folder)[499].image)
     assert tab.page.evaluate("document.documentElement.scrollHeight") == LAPTOP["height"]
 
 
@@ -206,6 +205,25 @@ def test_a_model_fills_in_an_answer_that_counts_once_accepted(bench, open_tab):
     assert saved(bench, first) == {UNKNOWN}
     tab.press("Enter")
     assert saved(bench, first) == {SOLID | Affordance.DESTROYABLE}
+
+
+def test_screenshots_are_labelled_with_no_rom_and_matched_again(demo_runs, tmp_path, open_tab):
+    truth, game = affordmap.open(demo_runs["nes"])[PLAY_FRAME : PLAY_FRAME + 90 : 30], tmp_path / "game"
+    (tmp_path / "shots").mkdir(), game.mkdir()
+    for frame in truth:
+        Image.fromarray(frame.image).save(tmp_path / "shots" / f"{frame.index}.png")
+    affordmap.match(tmp_path / "shots", tmp_path / "run", game=game, jobs=1)
+    bench = Workbench(affordmap.open(tmp_path / "run").recording, read_game(game))
+    tab, first_survey = open_tab(bench, suffix="#frames=0"), bench.survey_id
+    y, x = np.argwhere(truth[0].labels == SOLID)[0] + 4
+    tab.drag((x, y), (x, y))
+    assert "not in the pack" in tab.text("facts")
+    tab.press("1", "Enter", "f")
+
+    assert "Matched again" in tab.text("toast") and bench.survey_id != first_survey
+    for ours, theirs in zip(affordmap.open(tmp_path / "run"), truth, strict=True):
+        assert ours.known.sum() > 1000 and np.array_equal(ours.labels[ours.known], theirs.labels[ours.known])
+        assert ours.placements["confidence"][ours.owner[ours.known]].all()
 
 
 def test_a_second_tab_cannot_overwrite_an_answer_that_it_has_not_seen(bench, open_tab):

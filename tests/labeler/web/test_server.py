@@ -58,7 +58,7 @@ def test_its_own_page_is_served_by_either_name_and_may_load_nothing_from_outside
     [
         ("frames/999999.png", None, 409, "no frame 999999"),
         ("frames/0/pixel?x=256&y=0", None, 409, "no pixel 256, 0"),
-        ("variants/-1", None, 409, "look at the list again"),
+        ("variants", {"variants": [-1], "current": 0}, 409, "look at the list again"),
         ("clips/labels.csv", None, 422, "makes no sense"),
         ("clips/0123456789abcdef.gif", None, 404, "clip is gone"),
         ("answer", {"selection": {"type": "variants", "variants": [0]}, "label": 512}, 422, "makes no sense"),
