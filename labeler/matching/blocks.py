@@ -9,8 +9,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from affordmap.instrument.patterns import SIZE
 from affordmap.labeler.matching.bits import Mask, distinct, hash_of
 from affordmap.labeler.matching.grid import best_path
+from affordmap.labeler.matching.pack import row_of
 from affordmap.labeler.matching.tile_index import UNSEEN_PAIR, TileIndex
 
 Nats = NDArray[np.float32]
@@ -73,6 +75,22 @@ def _parities(gains: Nats, rows: NDArray[np.void]) -> Numbers:
     return path
 
 
+def _splits(parities: Numbers, novel: Mask, rows: NDArray[np.void]) -> Numbers:
+    """The rows above which blocks are cut off, as by a window that has the same grid as the world.
+
+    A row whose blocks are still mostly new may lie on either side, so it is cut off from both.
+    """
+    shown, gaps = rows["lines"] > 0, set()
+    for line in np.flatnonzero((parities[1:] != parities[:-1]) & shown[1:] & shown[:-1]) + 1:
+        gaps.add(line)
+        for row, beyond in ((line - 1, line - 1), (line, line + 1)):
+            top = row - ((row ^ parities[row] >> 1) & 1)
+            cut_off = top + 1 == line
+            if not cut_off and novel[top, parities[row] & 1 :: 2].mean() > 0.4:
+                gaps.add(beyond)
+    return np.array(sorted(gaps), np.intp)
+
+
 @numba.njit(cache=True, fastmath=True)
 def _weigh_neighbours(
     chances: Nats, names: Numbers, edges: Numbers, starts: Numbers, keys: NDArray[np.int64], odds: Nats
@@ -121,6 +139,7 @@ def choose_blocks(
     blocks: Numbers,
     arts: Numbers,
     index: TileIndex,
+    may_split: bool = True,
 ) -> Choices:
     """`blocks` are the candidates, with their four `arts` as columns of `excess`."""
     quads = np.stack([kinds[:-1, :-1], kinds[:-1, 1:], kinds[1:, :-1], kinds[1:, 1:]], axis=-1)
@@ -129,6 +148,10 @@ def choose_blocks(
     novel = float(index.block_costs.max(initial=0) + 3)
     options, totals = _shortlist(excess, quads.reshape(-1, 4)[first], arts, index.block_costs[blocks], novel)
     parities = _parities(-totals[group_at, 0] * shown[quads].mean(axis=2), rows)
+    if may_split and len(gaps := _splits(parities, options[group_at, 0] == NO_BLOCK, rows)):
+        apart = np.insert(kinds, gaps, kinds[0], axis=0), np.insert(rows, gaps, rows[0])
+        choices = choose_blocks(*apart, shown, excess, blocks, arts, index, False)
+        return Choices(*(np.delete(values, gaps + np.arange(len(gaps)), axis=0) for values in choices))
 
     lines, columns = np.arange(len(rows))[:, None], np.arange(kinds.shape[1])
     lower, right = (lines ^ parities[:, None] >> 1) & 1, (columns ^ parities[:, None]) & 1
@@ -140,6 +163,9 @@ def choose_blocks(
     node_at = np.cumsum(used).reshape(used.shape) - 1
     options, totals = options[group_at[used]], totals[group_at[used]]
     chances = np.exp(totals[:, :1] - totals) * (totals < totals[:, :1] + MARGIN)
+    names = np.append(index.identity_of_block[blocks], -1)[options]
+    heights = row_of(np.where(rows["lines"][:-1] > 0, rows["y"][:-1], rows["y"][1:] - SIZE))
+    chances *= index.row_odds[names, heights[np.nonzero(used)[0], None]]
 
     # The empty row between two bands is too thin to keep their blocks apart.
     same_band = (rows["lines"][1:-2] > 0) & (rows["lines"][2:-1] > 0)
@@ -152,7 +178,6 @@ def choose_blocks(
     )
     edges = edges[(chances[edges[:, :2], 1] > 0).any(axis=1)]
     if len(index.pair_keys) and len(edges):
-        names = np.append(index.identity_of_block[blocks], -1)[options]
         edges = edges[np.argsort(edges[:, 0], kind="stable")]
         chances = _weigh_neighbours(
             chances, names, edges, index.pair_starts, index.pair_keys, index.pair_odds

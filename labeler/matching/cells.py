@@ -1,7 +1,7 @@
 """Cuts a picture into the cells of its grid, and measures how each differs from each art."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -14,6 +14,7 @@ from affordmap.labeler.matching.grid import Band
 
 PAD = 2 * SIZE
 """Pictures and masks have this many pixels added on each side, so that any cell can be read."""
+INNER = np.s_[PAD:-PAD, PAD:-PAD]
 CELL_ROW = np.dtype([("x", "i8"), ("y", "i8"), ("lines", "u8")])
 """Where a row's first cell is, and a bit for each of its lines that is in its band."""
 UNITS_PER_NAT = 8
@@ -22,12 +23,18 @@ CLEAN_MISS, NOISY_MISS = 200, 24
 Costs = NDArray[np.uint16]
 
 
+def padded(values: NDArray[Any]) -> NDArray[Any]:
+    result = np.zeros((values.shape[0] + 2 * PAD, values.shape[1] + 2 * PAD), values.dtype)
+    result[INNER] = values
+    return result
+
+
 def cell_rows(bands: Sequence[Band]) -> NDArray[np.void]:
     """An empty row lies around each band, and an empty cell at each end of a row, to complete the blocks."""
     rows = [(-PAD, 0, 0)]
     for band in bands:
         for y in range(band.top - (band.top - band.y) % SIZE, band.bottom, SIZE):
-            lines = sum(1 << line for line in range(max(band.top - y, 0), min(band.bottom - y, SIZE)))
+            lines = (1 << min(band.bottom - y, SIZE)) - (1 << max(band.top - y, 0))
             rows.append((band.x - PAD, y, lines))
         rows.append((-PAD, 0, 0))
     return np.array(rows, CELL_ROW)
@@ -43,6 +50,7 @@ class Cells(NamedTuple):
     visible: Words
     places: NDArray[np.intp]
     """(distinct, 2): x and y of the first of each."""
+    keys: Words
 
     @property
     def whole(self) -> Mask:
@@ -81,7 +89,7 @@ def _cut(words: NDArray[np.uint32], shown: NDArray[np.uint8], rows: NDArray[np.v
                 places[count, 0], places[count, 1] = x - PAD, y - PAD
                 count += 1
             kinds[number, column] = table[slot]
-    return kinds, pixels[:count], visible[:count], places[:count]
+    return kinds, pixels[:count], visible[:count], places[:count], hashes[:count]
 
 
 def cut_cells(words: NDArray[np.uint32], visible: Mask, rows: NDArray[np.void]) -> Cells:
@@ -129,10 +137,9 @@ def art_costs(cells: Cells, drawings: NDArray[np.intp], colours: Colours, noise:
     """(cells, arts): the squared difference over the visible pixels, with each pixel's share limited."""
     # Whole vector registers are quicker than a ragged end.
     count, spare = len(cells.visible), -len(cells.visible) % 32
-    pixels = np.pad((cells.colours() / noise).T, ((0, 0), (0, 0), (0, spare)))
-    costs = _pixel_costs(
-        np.ascontiguousarray(pixels), np.pad(cells.visible, (0, spare)), colours / noise, most
-    )
+    pixels, visible = np.zeros((3, AREA, count + spare), np.float32), np.zeros(count + spare, np.uint64)
+    pixels[..., :count], visible[:count] = from_words(cells.words, noise).T, cells.visible
+    costs = _pixel_costs(pixels, visible, colours / noise, most)
     return np.ascontiguousarray(_sum_costs(costs, drawings)[:, :count].T)
 
 

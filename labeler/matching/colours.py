@@ -20,6 +20,9 @@ SIMILAR = 45.0
 """How far apart two colours can be and still shift alike from one emulator to another."""
 SURE, UNSURE = 10.0, 48.0
 """How far a colour may be from where it is expected: if it was seen in the capture, and if it was not."""
+RIPPED = 70.0
+SAME_PALETTE = 7.0
+"""A noisy capture whose colours are mostly this near the pack's has the pack's palette."""
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -94,7 +97,7 @@ class Calibration(NamedTuple):
         return cls(colours, np.full(len(colours), reach, np.float32))
 
 
-def calibrate(colours: Colours, seen: NDArray[np.intp], shown: Colours) -> Calibration:
+def calibrate(colours: Colours, seen: NDArray[np.intp], shown: Colours, clean: bool = True) -> Calibration:
     """From sightings: the pack's colour `seen[i]` was shown as `shown[i]`. Some may be mistaken."""
     if not len(seen):
         return Calibration.none(colours)
@@ -103,6 +106,9 @@ def calibrate(colours: Colours, seen: NDArray[np.intp], shown: Colours) -> Calib
         return Calibration.none(colours, SURE)
     numbers, counts = np.unique(seen, return_counts=True)
     medians = np.array([np.median(shown[seen == number], axis=0) for number in numbers])
+    shifts = np.linalg.norm(medians - colours[numbers], axis=1)
+    if not clean and len(numbers) > 2 and np.average(shifts < SAME_PALETTE, weights=np.sqrt(counts)) > 0.6:
+        return Calibration.none(colours, SURE)
     weights = np.sqrt(np.minimum(counts, 16))[:, None]
     terms = np.column_stack([colours, np.full(len(colours), 255)])
     # A linear change, pulled towards none, carries over to the colours that were not seen.

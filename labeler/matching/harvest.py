@@ -11,6 +11,7 @@ from affordmap.instrument.scene import PLACEMENT, UNCLIPPED, Layer, Placements, 
 from affordmap.labeler.frames import Frames
 from affordmap.labeler.matching.bits import distinct, find
 from affordmap.labeler.matching.pack import (
+    HEIGHT,
     LAYOUT,
     MOST_LINES,
     NEIGHBOUR,
@@ -20,6 +21,8 @@ from affordmap.labeler.matching.pack import (
     look_keys,
     looks_of,
     merge,
+    row_of,
+    summed_heights,
     summed_neighbours,
 )
 
@@ -57,6 +60,15 @@ def _block_neighbours(tiles: Placements) -> NDArray[np.void]:
     return np.concatenate(pairs)
 
 
+def _heights(tiles: Placements) -> NDArray[np.void]:
+    heights = np.ones(len(tiles), HEIGHT)
+    heights["identity"], heights["row"] = (
+        identities(tiles),
+        row_of(tiles["y"] - (tiles["corner"] >> 1) * np.int64(SIZE)),
+    )
+    return summed_heights(heights)
+
+
 def neighbours_in(placements: Placements) -> NDArray[np.void]:
     sprite = placements["layer"] == Layer.SPRITE
     blocks = _block_neighbours(placements[~sprite & (placements["block"] > 0)])
@@ -92,7 +104,7 @@ def pack_of_scenes(scenes: Iterable[Scene]) -> Pack:
     seen = np.concatenate(placements, dtype=PLACEMENT)
     first, groups = distinct(look_keys(seen))
     looks = looks_of(seen[first], Origin.RECORDED, np.bincount(groups))
-    return Pack(looks, summed_neighbours(np.concatenate(pairs)), layout)
+    return Pack(looks, summed_neighbours(np.concatenate(pairs)), layout, _heights(seen[seen["block"] > 0]))
 
 
 def harvest(frames: Frames) -> Pack:

@@ -16,8 +16,10 @@ from affordmap.labeler.dictionary import Kind
 from affordmap.labeler.images import RGB
 from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.matching.bits import AREA, Mask, find, masks_of
-from affordmap.labeler.matching.cells import PAD, Cells, cell_rows, cut_cells, paint_cells
+from affordmap.labeler.matching.blocks import Numbers
+from affordmap.labeler.matching.cells import INNER, PAD, Cells, cell_rows, cut_cells, padded, paint_cells
 from affordmap.labeler.matching.colours import (
+    SURE,
     Calibration,
     Colours,
     calibrate,
@@ -37,13 +39,12 @@ from affordmap.labeler.matching.sightings import (
     nearest_arts,
     sight,
 )
-from affordmap.labeler.matching.sprite_choice import Parts, find_sprites, grown
+from affordmap.labeler.matching.sprite_choice import SEARCHES, Parts, Search, SpriteFinder, grown
 from affordmap.labeler.matching.sprite_index import SpriteIndex
 from affordmap.labeler.matching.tile_index import TileIndex
 from affordmap.labeler.matching.tiles import TileFinder, Tiles, block_cells, no_tiles
 from affordmap.labeler.regions import NO_REGION
 
-INNER = np.s_[PAD:-PAD, PAD:-PAD]
 NOISY_CONTRAST = 20
 LEAST_CERTAINTY = 0.6
 """Where the art fits entries with different labels, the likeliest label needs this chance, or none is given."""
@@ -51,6 +52,8 @@ RECOGNISED_SHARE = 0.2
 """Of a picture's distinct detailed cells, how many the pack must have for its plain ones to be trusted."""
 CALIBRATION_ROUNDS = 4
 MOST_SECOND_OPINIONS = 100
+MOST_SEARCHES, MOST_ODD_CELLS = 9, 12
+NEARBY = np.ones((15, 15), np.uint8)
 
 
 class _Picture(NamedTuple):
@@ -75,7 +78,7 @@ class Matcher:
         """The labels only say which doubts matter. `grid` is the x and y of any cell, if that is known."""
         self.labeller, self.shape, self.grid = labeller, shape, grid
         self.tiles = TileIndex(pack, partial(look_labels, labeller))
-        self.sprites = SpriteIndex(pack, self.tiles.colour_words, partial(look_labels, labeller))
+        self.sprites = SpriteIndex(pack, self.tiles, partial(look_labels, labeller))
         self.calibration = Calibration.none(self.tiles.colours)
         self.is_this_game = True
 
@@ -103,15 +106,28 @@ class Matcher:
         pictures = [self._read(sample, None) for sample in samples]
         detailed = [picture for picture in pictures if len(picture.cells.visible) > 8]
         self.is_this_game = not detailed or any(picture.recognised for picture in detailed)
-        self.calibration = Calibration.none(self.tiles.colours)
-        if sightings := [picture.seen for picture in pictures if picture.recognised]:
-            seen = Sightings(*map(np.concatenate, zip(*sightings, strict=True)))
-            counted = (seen.sizes >= 4) & (self.tiles.shape_edges[seen.shapes] >= TELLING_EDGES)[:, None]
-            for _ in range(CALIBRATION_ROUNDS):
-                colours = self.tiles.class_colours[
-                    nearest_arts(seen, self.tiles, self.calibration.expected)[0]
-                ]
-                self.calibration = calibrate(self.tiles.colours, colours[counted], seen.means[counted])
+        self.calibration = self._calibrated([picture for picture in pictures if picture.recognised])
+
+    def _calibrated(self, pictures: Sequence[_Picture]) -> Calibration:
+        calibration, index = Calibration.none(self.tiles.colours), self.tiles
+        if pictures:
+            seen = Sightings(*map(np.concatenate, zip(*(picture.seen for picture in pictures), strict=True)))
+            edges, clean = index.shape_edges[seen.shapes, None], all(picture.clean for picture in pictures)
+            for turn in range(CALIBRATION_ROUNDS):
+                # A flat cell could be any flat art, until the others have told the palette.
+                counted = (seen.sizes >= 4) & ((edges >= TELLING_EDGES) | (edges == 0) & (turn > 1))
+                colours = index.class_colours[nearest_arts(seen, index, calibration.expected)[0]]
+                calibration = calibrate(index.colours, colours[counted], seen.means[counted], clean)
+        return calibration
+
+    def _calibration_for(self, read: _Picture) -> Calibration:
+        """The capture's, unless the picture has another palette, as one screenshot of a folder may."""
+        rich = self.tiles.shape_edges[read.seen.shapes] >= RICH_EDGES
+        if read.clean and read.recognised and not self._growing and rich.any():
+            gaps = nearest_arts(read.seen, self.tiles, self.calibration.expected)[1][rich]
+            if gaps.min() > SURE / 2:
+                return self._calibrated([read])
+        return self.calibration
 
     def _has_margin(self, grey: NDArray[np.uint8], contrast: int) -> bool:
         """Whether the console blanked the left 8 pixels, as the NES can."""
@@ -124,12 +140,12 @@ class Matcher:
         words, grey = picture_words(picture), cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         colours, clean = colours_shown(words)
         contrast = 0 if clean else NOISY_CONTRAST
-        visible = np.pad(np.ones(self.shape, bool) if shown is None else shown, PAD)
+        visible = padded(np.ones(self.shape, bool) if shown is None else shown)
         if margin := self._has_margin(grey, contrast):
             visible[:, : PAD + SIZE] = False
         signatures = window_signatures(grey, contrast)
         fixed = self.grid and [Band(0, self.shape[0], self.grid[0] % SIZE, self.grid[1] % SIZE)]
-        rows, words = cell_rows(fixed or self._grids.bands(signatures)), np.pad(words, PAD)
+        rows, words = cell_rows(fixed or self._grids.bands(signatures)), padded(words)
         cells = cut_cells(words, visible, rows)
         seen = sight(cells, signatures, self.tiles, clean)
         known = np.count_nonzero(self.tiles.shape_edges[seen.shapes] >= RICH_EDGES)
@@ -152,7 +168,7 @@ class Matcher:
                 picture,
                 np.zeros(self.shape, bool) if shown is None else ~shown,
             )
-        lighting = light(read.seen, self.tiles, self.calibration, read.shown, read.clean)
+        lighting = light(read.seen, self.tiles, self._calibration_for(read), read.shown, read.clean)
         cells, tiles, parts, covered, left = self._find(read, lighting)
         placed, blobs_left, own_parts = self._settle(read, lighting, cells, tiles, covered, left)
         doubtful = self._doubtful(lighting, tiles)
@@ -183,35 +199,92 @@ class Matcher:
 
     def _find(self, read: _Picture, lighting: Lighting) -> tuple[Cells, Tiles, Parts, Mask, Mask]:
         """The tiles and sprites, the pixels that those sprites cover, and the pixels left unexplained."""
-        shape, cells = read.words.shape, read.cells
         finder = TileFinder(self.tiles, lighting, read.rows, read.clean)
-        unexplained, in_front = read.visible, np.zeros(shape, bool)
-        if len(lighting.arts):
-            costs = finder.costs(cells)
-            arts = finder.likeliest(costs)
-            painted = finder.paint(shape, cells.kinds, finder.drawn(arts))
-            unexplained = differing(read.words, painted, lighting.noise, read.clean) & read.visible
-            if self.sprites.behind_flags:
-                in_front = finder.paint(shape, cells.kinds, finder.numbers[arts]) > 0
-        masks = read.visible, unexplained, in_front
-        parts, covered = find_sprites(self.sprites, read.words, lighting, *masks, read.clean, read.recognised)
-        if len(parts):
-            cells = cut_cells(read.words, read.visible & ~covered, read.rows)
-        if not len(lighting.arts):
-            return cells, no_tiles(cells, read.rows), parts, covered, read.visible & ~covered
-        tiles = finder.choose(cells, finder.costs(cells) if len(parts) else costs)
-        used, numbers = np.unique(tiles.arts, return_inverse=True)
-        drawn, numbers = finder.drawn(used), numbers.reshape(tiles.arts.shape)
-        painted = finder.paint(shape, numbers, drawn)
-        left = differing(read.words, painted, lighting.noise, read.clean) & read.visible & ~covered
-        if not read.clean:
-            self._second_opinions(cells, tiles, drawn[numbers], left)
-        return cells, tiles, parts, covered, left
+        sprites = SpriteFinder(self.sprites, read.words, read.visible, lighting, read.shown, read.clean)
 
-    def _second_opinions(self, cells: Cells, tiles: Tiles, drawn: NDArray[np.uint32], left: Mask) -> None:
+        def uncovered() -> Cells:
+            return (
+                cut_cells(read.words, read.visible & ~sprites.covered, read.rows)
+                if len(sprites.parts)
+                else read.cells
+            )
+
+        def misses(kinds: Numbers, arts: Numbers) -> Mask:
+            painted = finder.paint(read.words.shape, kinds, finder.drawn(arts))
+            return differing(read.words, painted, lighting.noise, read.clean) & read.visible
+
+        def settled() -> tuple[Cells, Tiles, Mask]:
+            cells = uncovered()
+            tiles = finder.choose(cells, finder.costs(cells))
+            used, numbers = np.unique(tiles.arts, return_inverse=True)
+            return cells, tiles, misses(numbers.reshape(tiles.arts.shape), used)
+
+        if not len(lighting.arts):
+            if len(self.sprites.looks):
+                sprites.search(Search(), read.visible, read.visible)
+            cells = uncovered()
+            return (
+                cells,
+                no_tiles(cells, read.rows),
+                sprites.parts,
+                sprites.covered,
+                read.visible & ~sprites.covered,
+            )
+
+        # A tile under a sprite is a poor guess until the sprite is found, so the two are found in turns.
+        searches = [kind for kind in SEARCHES if self.sprites.behind_flags or not kind.behind]
+        searches, near = (
+            searches[: len(searches) if read.recognised else 1] if len(self.sprites.looks) else [],
+            None,
+        )
+        for _ in range(MOST_SEARCHES):
+            if near is None or near.any():
+                cells = uncovered()
+                arts = finder.likeliest(finder.costs(cells))
+                left = misses(cells.kinds, arts) & ~sprites.covered
+            if not (searches and left.any()):
+                break
+            near = left & grown(near, NEARBY) if near is not None and near.any() else left
+            in_front = (
+                finder.paint(left.shape, cells.kinds, finder.numbers[arts]) > 0
+                if searches[0].behind
+                else None
+            )
+            near = sprites.search(searches[0], left, near, in_front) if near.any() else near
+            if not near.any():
+                searches.pop(0)
+        cells, tiles, missed = settled()
+        if (
+            self._recorded
+            and len(self.sprites.looks)
+            and (odd := self._odd_cells(read, finder, cells, tiles)) is not None
+        ):
+            for kind in (Search(), Search(plain=True)):
+                if sprites.search(kind, odd & ~sprites.covered, odd).any():
+                    cells, tiles, missed = settled()
+        sprites.drop_needless(missed)
+        if sprites.drop_strays(missed):
+            cells, tiles, missed = settled()
+        left = missed & ~sprites.covered
+        if not read.clean:
+            self._second_opinions(cells, tiles, finder, left)
+        return cells, tiles, sprites.parts, sprites.covered, left
+
+    def _odd_cells(self, read: _Picture, finder: TileFinder, cells: Cells, tiles: Tiles) -> Mask | None:
+        """The ink of a few tiles in blocks that the pack lacks. Sprites with a tile's art can look like that."""
+        odd = ~tiles.in_known_block & tiles.fits & cells.whole[tiles.kinds]
+        odd &= self.tiles.art_edges[finder.lighting.arts[tiles.arts]] > 0
+        if not 0 < odd.sum() <= MOST_ODD_CELLS:
+            return None
+        ink = np.vstack([np.zeros(AREA, np.uint8), finder.numbers[tiles.arts[odd]]])
+        return finder.paint(read.words.shape, np.cumsum(odd).reshape(odd.shape) * odd, ink) > 0
+
+    def _second_opinions(self, cells: Cells, tiles: Tiles, finder: TileFinder, left: Mask) -> None:
         """A cell that is further from its art than the noise explains is kept if the five detectors agree."""
         for row, column in np.argwhere(~tiles.fits & cells.whole[tiles.kinds])[:MOST_SECOND_OPINIONS]:
-            pair = np.stack([cells.words[tiles.kinds[row, column]], drawn[row, column]])
+            pair = np.stack(
+                [cells.words[tiles.kinds[row, column]], finder.drawn(tiles.arts[row, column, None])[0]]
+            )
             if all_agree(*np.ascontiguousarray(pair.view(np.uint8).reshape(2, SIZE, SIZE, 4)[..., :3])):
                 tiles.fits[row, column] = True
                 x, y = (int(tiles.placements[row, column][axis]) + PAD for axis in "xy")
@@ -249,7 +322,7 @@ class Matcher:
             placements[own], own[own.copy()] = made, possible[numbers]
         quads = block_cells(placements["corner"])
         unnamed = (placed | own) & (
-            ~tiles.in_known_block | own.ravel()[quads].any(axis=2) & (not self._recorded) | own
+            (placements["block"] == 0) | own.ravel()[quads].any(axis=2) & self._growing
         )
         whole = (placed & (cells.visible[kinds] > 0) | own).ravel()
         name_blocks(

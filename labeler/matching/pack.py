@@ -2,10 +2,12 @@
 
 import io
 import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,13 @@ from numpy.typing import NDArray
 
 from affordmap.games.game import Game
 from affordmap.instrument.errors import AffordmapError
-from affordmap.instrument.files import MEGABYTE, read_limited, read_member, write_atomic, zip_errors
-from affordmap.instrument.patterns import name_patterns
+from affordmap.instrument.files import MEGABYTE, read_limited, read_member, write_atomic
+from affordmap.instrument.patterns import BLOCK_SIZE, SIZE, name_patterns
+from affordmap.instrument.proof import RGB_BITS
 from affordmap.instrument.scene import FLIP_X, FLIP_Y, PLACEMENT, Layer, Placements
 from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.labels_csv import labels_lock
-from affordmap.labeler.matching.bits import Words, distinct, hash_of
+from affordmap.labeler.matching.bits import Mask, Words, distinct, hash_of
 from affordmap.labeler.regions import NO_REGION
 from affordmap.labeler.schema import Labels
 
@@ -45,8 +48,14 @@ LOOK = np.dtype(
 """`x` and `y` place a part in its whole sprite, where that is known. `count` is how often it was seen."""
 NEIGHBOUR = np.dtype([("first", "<u8"), ("second", "<u8"), ("dx", "i1"), ("dy", "i1"), ("count", "<u4")])
 """Two blocks, or two parts of sprites, that were seen this far apart. Each is named by `identities`."""
+HEIGHT = np.dtype([("identity", "<u8"), ("row", "u1"), ("count", "<u4")])
+"""A block that was seen at this height on the screen, as `row_of` numbers it."""
+ROWS = MOST_LINES // SIZE + 3
 LAYOUT = np.dtype([("frames", "<u4"), ("margins", "<u4"), ("splits", "<u4", (MOST_LINES,))])
 """Of the frames seen, how many blanked their left 8 pixels, and how many changed scroll at each line."""
+
+
+TABLES = {"looks": LOOK, "neighbours": NEIGHBOUR, "layout": LAYOUT, "heights": HEIGHT}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +63,7 @@ class Pack:
     looks: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, LOOK))
     neighbours: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, NEIGHBOUR))
     layout: NDArray[np.void] = field(default_factory=lambda: np.zeros(1, LAYOUT))
+    heights: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, HEIGHT))
 
     def placements(self) -> Placements:
         """Each look as a placement."""
@@ -83,8 +93,22 @@ def look_keys(looks: NDArray[np.void]) -> Words:
 def identities(placements: Placements) -> Words:
     """Whatever its colours, what names a tile's block or a part of a sprite."""
     part = hash_of(placements["pattern"], placements["flags"] & (FLIP_X | FLIP_Y), placements["block"])
-    block = hash_of(placements["block"], placements["palette"])
+    block = hash_of(placements["block"], placements["palette"], placements["layer"])
     return np.where(placements["layer"] == Layer.SPRITE, part, block)
+
+
+def row_of(tops: NDArray[np.integer]) -> NDArray[np.integer]:
+    return ((tops + BLOCK_SIZE) // SIZE).clip(0, ROWS - 1)
+
+
+def is_faded(looks: Placements) -> Mask:
+    """Whether a pattern is drawn with one colour for all its numbers, as at the end of a fade."""
+    colours = looks["colours"]
+    same = (colours[:, 2:] == colours[:, 1:2]).all(axis=1) & (
+        (colours[:, 0] == colours[:, 1]) | (looks["layer"] == Layer.SPRITE)
+    )
+    faded: Mask = same & (looks["low"] | looks["high"] > 0)
+    return faded
 
 
 def look_labels(labeller: Labeller, placements: Placements) -> Labels:
@@ -108,6 +132,10 @@ def summed_neighbours(rows: NDArray[np.void]) -> NDArray[np.void]:
     return summed(rows, hash_of(rows["first"], rows["second"], rows["dx"], rows["dy"]))
 
 
+def summed_heights(rows: NDArray[np.void]) -> NDArray[np.void]:
+    return summed(rows, hash_of(rows["identity"], rows["row"]))
+
+
 def _places(looks: NDArray[np.void]) -> Words:
     return hash_of(look_keys(looks), looks["x"], looks["y"])
 
@@ -118,14 +146,22 @@ def merge(packs: Iterable[Pack]) -> Pack:
     for name in LAYOUT.names or ():
         layout[name] = sum(pack.layout[name] for pack in packs)
     neighbours = summed_neighbours(np.concatenate([pack.neighbours for pack in packs]))
-    return Pack(summed(looks, _places(looks)), neighbours, layout)
+    return Pack(
+        summed(looks, _places(looks)),
+        neighbours,
+        layout,
+        summed_heights(np.concatenate([pack.heights for pack in packs])),
+    )
 
 
 def encode_pack(pack: Pack) -> bytes:
     file = io.BytesIO()
-    np.savez_compressed(
-        file, version=VERSION, looks=pack.looks, neighbours=pack.neighbours, layout=pack.layout
-    )
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, table in {"version": np.array([VERSION], "<i8"), **vars(pack)}.items():
+            member = io.BytesIO()
+            np.save(member, table)
+            # With no date in it, the same art gives the same file.
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
 
@@ -144,17 +180,26 @@ def read_pack(game: Game) -> Pack:
     if not path.exists():
         return Pack()
     damaged = AffordmapError(f"{path} is no graphics pack; delete it and make it again with `affordmap pack`")
-    data = read_limited(path, PACK_LIMIT, "graphics pack")
-    with zip_errors(path), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if not {f"{name}.npy" for name in ("version", "looks", "neighbours", "layout")} <= {
-            *archive.namelist()
-        }:
-            raise damaged
-        if (version := _array(archive, "version", np.dtype("<i8"), path).max()) > VERSION:
-            raise AffordmapError(f"{path} is a graphics pack of format version {version}; upgrade affordmap")
-        parts = {"looks": LOOK, "neighbours": NEIGHBOUR, "layout": LAYOUT}
-        pack = Pack(*(_array(archive, name, dtype, path) for name, dtype in parts.items()))
-    if len(pack.layout) != 1 or (pack.looks["layer"] > max(Layer)).any() or (pack.looks["corner"] > 3).any():
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_limited(path, PACK_LIMIT, "graphics pack"))) as archive:
+            if (version := _array(archive, "version", np.dtype("<i8"), path).max()) > VERSION:
+                raise AffordmapError(
+                    f"{path} is a graphics pack of format version {version}; upgrade affordmap"
+                )
+            pack = Pack(*(_array(archive, name, dtype, path) for name, dtype in TABLES.items()))
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        SyntaxError,
+        TokenError,
+        ValueError,
+    ) as error:
+        raise damaged from error
+    limits = {"layer": max(Layer), "corner": 3, "colours": RGB_BITS, "origin": max(Origin)}
+    if len(pack.layout) != 1 or any((pack.looks[name] > limit).any() for name, limit in limits.items()):
         raise damaged
     return pack
 
@@ -166,7 +211,7 @@ def add_to_pack(game: Game, addition: Pack) -> Pack:
         if np.isin(_places(addition.looks), _places(pack.looks)).all():
             return pack
         pack = merge([pack, addition])
-        if max(pack.looks.nbytes, pack.neighbours.nbytes) >= PACK_LIMIT:
+        if max(table.nbytes for table in vars(pack).values()) >= PACK_LIMIT:
             raise AffordmapError(
                 f"the pack would pass its limit of {PACK_LIMIT // MEGABYTE} MB; add less art"
             )

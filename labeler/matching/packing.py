@@ -20,7 +20,7 @@ from affordmap.labeler.matching.harvest import harvest
 from affordmap.labeler.matching.learning import learn
 from affordmap.labeler.matching.pack import Pack, add_to_pack, merge, read_pack
 from affordmap.labeler.matching.recognising import Recogniser
-from affordmap.labeler.questions.own_game import _outside_the_package, own_copy, own_game
+from affordmap.labeler.questions.own_game import outside_the_package, own_copy, own_game
 from affordmap.labeler.schema import AFFORDANCES, Affordance
 
 MOST_DRAWINGS = 50_000
@@ -99,7 +99,7 @@ def writable_game(choice: str | Path | Game) -> Game:
     folder = Path(choice)
     if folder.exists() and (not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir())):
         raise AffordmapError(f"{folder} is not empty, and has no {ADAPTER}; choose a new or empty folder")
-    return create_game(_outside_the_package(folder), Adapter())
+    return create_game(outside_the_package(folder), Adapter())
 
 
 def parse_label(text: str) -> Affordance:

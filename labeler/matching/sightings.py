@@ -10,14 +10,21 @@ from affordmap.labeler.matching.bits import AREA, Mask, Words
 from affordmap.labeler.matching.cells import Cells
 from affordmap.labeler.matching.colours import SURE, Calibration, Colours, distances
 from affordmap.labeler.matching.grid import RICH_EDGES
+from affordmap.labeler.matching.pack import Origin
 from affordmap.labeler.matching.tile_index import TileIndex
 
 Numbers = NDArray[np.intp]
 
 CLEAN_NOISE = np.float32([0.02, 0.02, 0.02])
-LEAST_NOISE, USUAL_NOISE = np.float32([2.5, 4, 4]), np.float32([6, 10, 10])
+LEAST_NOISE, USUAL_NOISE = np.float32([2.5, 7, 7]), np.float32([6, 14, 14])
 UNEXPLAINED_SHARE = 0.08
 """Of a noisy cell's variance in luma, the most that its shape may leave."""
+FLAT_SPREAD = 9.0
+SMEAR = np.float32([1.25, 2.2, 2.2])
+"""From the spread within a cell's colours to their error, which is larger where chroma is smeared."""
+SMEARED_CHROMA = 0.15
+"""What a squared difference in chroma counts for in a noisy picture."""
+FARTHEST_DRAWN_TINT = 45.0
 TELLING_EDGES = 8
 TINT_COST = 2.0
 
@@ -82,10 +89,18 @@ def sight(cells: Cells, signatures: Words, index: TileIndex, clean: bool) -> Sig
     starts, ends = (np.searchsorted(index.signatures, signature, side) for side in ("left", "right"))
     pixels = cells.colours()[whole]
     shapes, means, sizes, spread = _fit_shapes(pixels, starts, ends, index.signature_shapes, index.shapes)
-    fits = (
-        spread.sum(axis=1) < 0.001 if clean else spread[:, 0] < UNEXPLAINED_SHARE * pixels[..., 0].var(axis=1)
-    )
-    return Sightings(whole[fits], shapes[fits], means[fits], sizes[fits], spread[fits])
+    if clean:
+        fits = (spread.sum(axis=1) < 0.001) & (signature > 0)
+    else:
+        fits = spread[:, 0] < np.where(
+            signature > 0, UNEXPLAINED_SHARE * pixels[..., 0].var(axis=1), FLAT_SPREAD
+        )
+    shapes, means, sizes = shapes[fits], means[fits], sizes[fits]
+    if not clean:
+        weights = (index.shapes[shapes, None] == np.arange(4)[:, None]) * index.shape_weights[shapes, None]
+        sizes = weights.sum(axis=2)
+        means = weights @ pixels[fits] / np.maximum(sizes[..., None], np.float32(1e-6))
+    return Sightings(whole[fits], shapes, means, sizes, spread[fits])
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -142,7 +157,8 @@ def _observe(
                 if sizes[cell, number] and (weights[place] or not tinted):
                     gap = 0.0
                     for axis in range(3):
-                        gap += (means[cell, number, axis] - table[place, axis]) ** 2
+                        weight = SMEARED_CHROMA if axis and slack else 1.0
+                        gap += weight * (means[cell, number, axis] - table[place, axis]) ** 2
                     reach = slack + (0.1 if weights[place] else calibration.reach[place])
                     agrees &= gap <= reach * reach
             if agrees:
@@ -175,23 +191,27 @@ def light(
     seen: Sightings, index: TileIndex, calibration: Calibration, shown: Colours, clean: bool
 ) -> Lighting:
     arts, gaps = nearest_arts(seen, index, calibration.expected)
-    noise = CLEAN_NOISE if clean else USUAL_NOISE
-    if not clean and len(arts) >= 8:
-        noise = np.maximum(1.25 * np.sqrt(np.quantile(seen.spread, 0.7, axis=0)), LEAST_NOISE).astype(
-            np.float32
-        )
-    slack = 0.0 if clean else float(1.5 * np.linalg.norm(noise))
+    noise, edges = CLEAN_NOISE if clean else USUAL_NOISE, index.shape_edges[seen.shapes]
+    if not clean and np.count_nonzero(edges) >= 8:
+        noise = np.maximum(SMEAR * np.sqrt(np.quantile(seen.spread[edges > 0], 0.7, axis=0)), LEAST_NOISE)
+        noise = noise.astype(np.float32)
+    slack = 0.0 if clean else float(np.linalg.norm(noise))
 
     count = len(index.colours)
     table = np.concatenate([calibration.expected, calibration.expected[index.palettes].reshape(-1, 3)])
     weights = np.zeros(len(table), np.float32)
     tints = count + 4 * index.palette_of_art[arts, None] + index.number_of_class[arts]
-    edges = index.shape_edges[seen.shapes]
-    order = np.argsort(gaps + 20 * (edges < TELLING_EDGES))
-    sighted = edges >= RICH_EDGES, seen.means, seen.sizes, index.class_colours[arts], tints
+    order = np.argsort(gaps + 20 * ((edges < TELLING_EDGES) & (edges > 0)))
+    # Only an emulator's art is the same thing in any colours. In others, the colours are part of what it is.
+    origins = index.art_origins[arts]
+    may_tint = (origins == Origin.RECORDED) | (origins == Origin.DRAWN) & (gaps < FARTHEST_DRAWN_TINT)
+    sighted = may_tint & (edges >= RICH_EDGES), seen.means, seen.sizes, index.class_colours[arts], tints
     _observe(order, *sighted, calibration, slack, table, weights)
 
     observed = weights > 0
+    if not clean:
+        prior = np.where(calibration.reach <= SURE, 40, 3)
+        table[:count] += (calibration.expected - table[:count]) * (prior / (prior + weights[:count]))[:, None]
     palettes = count + np.arange(index.palettes.size).reshape(-1, 4)
     tinted = observed[palettes].any(axis=1)
     palettes = np.where(observed[palettes], palettes, index.palettes)
@@ -202,7 +222,10 @@ def light(
     present = observed.copy()
     present[:count] |= gap <= calibration.reach + (0 if clean else 0.7 * slack)
     shifts = np.linalg.norm(table[:count] - calibration.expected, axis=1)
-    known = Calibration(table[:count].copy(), np.where(guessed, calibration.reach, np.float32(SURE)))
+    known = Calibration(
+        table[:count].copy(),
+        np.where(guessed, np.maximum(calibration.reach, index.least_reach), np.float32(SURE)),
+    )
     if clean:
         table[:count][guessed] = shown[nearest[guessed]]
         table[observed] = shown[distances(table[observed], shown).argmin(axis=1)]

@@ -3,6 +3,9 @@
 A part in front is wholly visible. Once it is chosen its pixels are hidden, and what lies behind can fit.
 """
 
+from functools import cached_property
+from typing import NamedTuple
+
 import cv2
 import numba
 import numpy as np
@@ -11,7 +14,7 @@ from numpy.typing import NDArray
 from affordmap.instrument.intrinsics import inlined, lowest_bit
 from affordmap.instrument.patterns import SIZE
 from affordmap.labeler.matching.bits import ONE, Mask, count_bits, row_bytes
-from affordmap.labeler.matching.colours import Colours, from_words
+from affordmap.labeler.matching.colours import Colours, distances, from_words
 from affordmap.labeler.matching.grid import WINDOW
 from affordmap.labeler.matching.sightings import Lighting
 from affordmap.labeler.matching.sprite_index import SpriteIndex
@@ -26,7 +29,8 @@ from affordmap.labeler.matching.sprite_search import (
 
 Parts = NDArray[np.void]
 
-ROUNDS = 4
+MOVING, LEAST_NOISE = np.float32([1.7, 1.6, 1.6]), np.float32([5, 13, 13])
+"""A video spends fewer bits on what moves."""
 SUPPORT_WORTH = 10.0
 GOOD_SUPPORT = 0.3
 CLOSE_SCORE = 0.5
@@ -114,58 +118,92 @@ def is_telling(parts: Parts) -> Mask:
     return telling
 
 
-def find_sprites(
-    index: SpriteIndex,
-    words: NDArray[np.uint32],
-    lighting: Lighting,
-    visible: Mask,
-    unexplained: Mask,
-    in_front: Mask,
-    clean: bool,
-    recognised: bool,
-) -> tuple[Parts, Mask]:
-    """The parts from front to back, and the pixels that they cover. `in_front` is where tiles could hide one."""
-    parts, covered = np.zeros(0, CANDIDATE), np.zeros_like(visible)
-    if not len(index.looks) or not unexplained.any():
-        return parts, covered
-    tables, left = index.tables, unexplained.copy()
-    noise, calibration = lighting.noise, lighting.calibration
-    pixels = from_words(words, noise)
-    steps = row_bytes(_steps(pixels, (1 if clean else LEVEL) / noise[0]).reshape(-1, words.shape[1]))
-    steps = steps.reshape(4, *words.shape)
-    room, fitting = np.empty(MOST_CANDIDATES, CANDIDATE), np.empty(tables.allowed.shape[2], np.uint64)
+class Search(NamedTuple):
+    """What a part may be in one round."""
 
-    def search(near: Mask, behind: bool, plain: bool) -> Mask:
-        """Adds the parts that overlap `near`. Returns the pixels that they cover."""
-        nonlocal parts
-        shown = visible & ~covered & ~(in_front & ~left) if behind else visible & ~covered
-        evidence = Evidence(pixels, noise, steps, row_bytes(shown), row_bytes(left), calibration, 0.12)
-        places = np.argwhere(grown(near, WINDOW, (0, 0))[:-SIZE, :-SIZE])
-        found = room[: propose(evidence, tables, np.ascontiguousarray(places), fitting, room)]
-        both = np.concatenate([found, parts], dtype=CANDIDATE)
-        add_support(both, tables, *visible.shape)
-        found = both[: len(found)]
-        parts["support"] = np.maximum(parts["support"], both["support"][len(found) :])
+    behind: bool = False
+    strange: bool = False
+    plain: bool = False
+
+
+SEARCHES = (Search(), Search(behind=True), Search(strange=True), Search(plain=True))
+"""From the surest to the least."""
+
+
+class SpriteFinder:
+    """For one picture."""
+
+    def __init__(
+        self,
+        index: SpriteIndex,
+        words: NDArray[np.uint32],
+        visible: Mask,
+        lighting: Lighting,
+        shown: Colours,
+        clean: bool,
+    ) -> None:
+        self.index, self._words, self._visible, self._clean = index, words, visible, clean
+        self._calibration, self._shown = lighting.calibration, shown
+        self._noise = lighting.noise if clean else np.maximum(lighting.noise * MOVING, LEAST_NOISE)
+        self.parts, self.covered = np.zeros(0, CANDIDATE), np.zeros_like(visible)
+        """From front to back, and the pixels that they cover."""
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        noise, (expected, reach) = self._noise, self._calibration
+        pixels, shape = from_words(self._words, noise), self._words.shape
+        steps = row_bytes(_steps(pixels, (1 if self._clean else LEVEL) / noise[0]).reshape(-1, shape[1]))
+        present = (distances(expected, self._shown).min(axis=1) <= reach + 0.1) | (not self._clean)
+        lit, nothing = self.index.shapes_in(present), steps[:0]
+        return Evidence(
+            pixels, noise, steps.reshape(4, *shape), nothing, nothing, self._calibration, lit, False
+        )
+
+    def search(self, kind: Search, left: Mask, near: Mask, in_front: Mask | None = None) -> Mask:
+        """Adds the parts that explain some of `left` in `near`. Returns the pixels that they cover.
+
+        `in_front` is where the tiles could hide a part.
+        """
+        tables, shown = self.index.tables, self._visible & ~self.covered
+        if in_front is not None:
+            shown &= ~in_front | left
+        evidence = self._evidence._replace(visible=row_bytes(shown), unexplained=row_bytes(left))
+        if kind.strange:
+            evidence = evidence._replace(shapes=self.index.rich_shapes, strange=True)
+        room, places = np.empty(MOST_CANDIDATES + len(self.parts), CANDIDATE), grown(near, WINDOW, (0, 0))
+        places[-SIZE:] = places[:, -SIZE:] = False
+        count = propose(evidence, tables, places, np.empty_like(evidence.shapes), room[:MOST_CANDIDATES])
+        if not count:
+            return np.zeros_like(left)
+        found, both = room[:count], room[: count + len(self.parts)]
+        both[count:] = self.parts
+        add_support(both, tables, *left.shape)
+        self.parts["support"] = np.maximum(self.parts["support"], both["support"][count:])
         found["score"] += SUPPORT_WORTH * np.minimum(found["support"], 2)
-        found["behind"] = behind
-        worthy = np.flatnonzero((is_telling(found) | plain) & (found["explained"] >= (1 if clean else 3)))
+        found["behind"] = kind.behind
+        worthy = np.flatnonzero(
+            (is_telling(found) | kind.plain) & (found["explained"] >= (1 if self._clean else 3))
+        )
         order = worthy[np.argsort(-found["score"][worthy], kind="stable")]
-        before = covered.copy()
-        chosen = _choose(found, order, tables.looks["label"][found["look"]], left, covered)
-        parts = np.concatenate([parts, found[order[chosen[order]]]], dtype=CANDIDATE)
-        return covered & ~before
+        before = self.covered.copy()
+        chosen = _choose(found, order, tables.looks["label"][found["look"]], left.copy(), self.covered)
+        self.parts = np.concatenate([self.parts, found.take(order[chosen[order]])], dtype=CANDIDATE)
+        return self.covered & ~before
 
-    for behind in (False, True)[: 1 + bool(index.behind_flags)]:
-        near = left
-        for _ in range(ROUNDS):
-            if near.any():
-                near = grown(search(near, behind, False), np.ones((15, 15), np.uint8)) & left
-    if left.any() and recognised:
-        search(left, False, True)
-        # A plain part beside pixels that nothing explains is more likely a piece of an unknown sprite.
-        while (stray := ~is_telling(parts) & _touching(parts, grown(left))).any():
-            _mark(parts[stray], left, True)
-            _mark(parts[stray], covered, False)
-            left &= unexplained
-            parts = parts[~stray]
-    return parts, covered
+    def _drop(self, unwanted: Mask) -> bool:
+        if unwanted.any():
+            self.parts = self.parts[~unwanted]
+            self.covered[:] = False
+            _mark(self.parts, self.covered, True)
+        return bool(unwanted.any())
+
+    def drop_needless(self, differing: Mask) -> bool:
+        """Drops each part that shows only what the tiles under it would."""
+        return self._drop(~_touching(self.parts, differing) & (self.parts["support"] < 2 * GOOD_SUPPORT))
+
+    def drop_strays(self, differing: Mask) -> bool:
+        """A plain part beside pixels that nothing explains is more likely a piece of an unknown sprite."""
+        count = len(self.parts)
+        while self._drop(~is_telling(self.parts) & _touching(self.parts, grown(differing & ~self.covered))):
+            pass
+        return len(self.parts) < count

@@ -19,8 +19,16 @@ from affordmap.labeler.matching.bits import (
     words_of,
 )
 from affordmap.labeler.matching.colours import from_words
-from affordmap.labeler.matching.pack import Origin, Pack, identities
-from affordmap.labeler.matching.tile_index import TEMPER, LabelsOf, shape_numbers, surprise
+from affordmap.labeler.matching.grid import RICH_EDGES
+from affordmap.labeler.matching.pack import Origin, Pack, identities, is_faded
+from affordmap.labeler.matching.tile_index import (
+    TEMPER,
+    LabelsOf,
+    TileIndex,
+    edge_counts,
+    shape_numbers,
+    surprise,
+)
 
 UNSEEN_FLIP_COST = 4.0
 STRONG_CONTRAST = 45
@@ -70,9 +78,11 @@ def _flipped(looks: Placements, flips: int) -> Placements:
 
 
 class SpriteIndex:
-    def __init__(self, pack: Pack, colour_words: NDArray[np.uint32], labels_of: LabelsOf) -> None:
+    def __init__(self, pack: Pack, tiles: TileIndex, labels_of: LabelsOf) -> None:
+        colour_words = tiles.colour_words
         looks = pack.placements()
         kept = (looks["layer"] == Layer.SPRITE) & (looks["low"] | looks["high"] > 0)
+        kept &= ~(is_faded(looks) & np.isin(looks["colours"][:, 1], tiles.faded_colours))
         seen, stored = looks[kept], pack.looks[kept]
         behind = seen["flags"][seen["flags"] & BEHIND > 0]
         self.behind_flags = int(behind[0] & (BEHIND | BLOCKS_SPRITES)) if len(behind) else 0
@@ -107,11 +117,23 @@ class SpriteIndex:
         self.class_of_number = np.take_along_axis(
             classes, (numbers[:, None] == np.arange(4)[:, None]).argmax(axis=2), 1
         )[order]
+        self._used, self._shape_of_look = (words[:, 1:] > 0)[order], shape_of_look[order]
+        self.rich_shapes = self._bits(edge_counts(classes[first]) >= RICH_EDGES, allowed.shape[2])
         names, table["identity"] = np.unique(identities(self.looks), return_inverse=True)
         table["label"] = labels_of(self.looks)
         self.tables = SpriteTables(
             shapes, allowed, starts, table, *_partners(pack, seen, stored["count"], names)
         )
+
+    @staticmethod
+    def _bits(shapes: NDArray[np.bool_], words: int) -> Words:
+        return words_of(np.append(shapes, np.zeros(AREA * words - len(shapes), bool)).reshape(-1, AREA))
+
+    def shapes_in(self, present: NDArray[np.bool_]) -> Words:
+        """A bit for each shape with a look that has only these of the pack's colours."""
+        lit = (present[self.tables.looks["colours"][:, 1:]] | ~self._used).all(axis=1)
+        shapes = np.bincount(self._shape_of_look[lit], minlength=len(self.tables.shapes)) > 0
+        return self._bits(shapes, len(self.rich_shapes))
 
 
 def _partners(pack: Pack, seen: Placements, counts: NDArray, names: Words) -> tuple[NDArray, NDArray]:

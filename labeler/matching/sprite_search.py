@@ -45,6 +45,8 @@ CANDIDATE = np.dtype(
     align=True,
 )
 MOST_CANDIDATES = 20_000
+LEAST_SHARE = 0.1
+"""Of a part's pixels, how many must be unexplained."""
 OUTLIER, MEAN_MISFIT = 110.0, 7.0
 """Squared distances in units of the noise: of two pixels of one colour, and of all from their mean."""
 STRANGE_COLOUR_COST = 14.0
@@ -61,8 +63,10 @@ class Evidence(NamedTuple):
     visible: Rows
     unexplained: Rows
     calibration: Calibration
-    least_share: float
-    """Of a part's pixels, how many must be unexplained."""
+    shapes: Words
+    """A bit for each shape that is sought."""
+    strange: bool
+    """Whether parts are sought in colours that the pack has not seen them in."""
 
 
 @inlined
@@ -71,6 +75,7 @@ def _fit(pixels: Colours, x: int, y: int, shape: Words, visible: np.uint64, mean
     misfit = 0.0
     for number in range(1, 4):
         left = shape[number] & visible
+        means[number, 0] = means[number, 1] = means[number, 2] = 0
         if not left:
             continue
         count, first = count_bits(left), lowest_bit(left)
@@ -116,14 +121,16 @@ def _strangeness(
             colour, gap = look["colours"][number], 0.0
             for axis in range(3):
                 step = means[number, axis] * noise[axis] - evidence.calibration.expected[colour, axis]
-                gap += (step / (evidence.calibration.reach[colour] + 3.5 * noise[axis])) ** 2
+                gap += (step / (evidence.calibration.reach[colour] + 2.5 * noise[axis])) ** 2
             worst = max(worst, gap)
     return float(np.sqrt(worst))
 
 
 @inlined
-def _fitting_shapes(x: int, y: int, visible: np.uint64, steps: Rows, allowed: Words, fitting: Words) -> None:
-    everything = allowed[0, 0]
+def _fitting_shapes(
+    x: int, y: int, visible: np.uint64, evidence: Evidence, allowed: Words, fitting: Words
+) -> None:
+    everything, steps = evidence.shapes, evidence.steps
     for word in range(len(fitting)):
         fitting[word] = everything[word]
     for kind in range(4):
@@ -147,16 +154,21 @@ def _around(pixels: np.uint64) -> np.uint64:
 def propose(
     evidence: Evidence,
     tables: SpriteTables,
-    places: NDArray[np.intp],
+    places: NDArray[np.bool_],
     fitting: Words,
     found: NDArray[np.void],
 ) -> int:
-    """Fills `found` with the parts that fit at each y and x of `places`. Returns how many there are."""
+    """Fills `found` with the parts that fit at each of the `places`. Returns how many there are."""
     count = 0
-    for y, x in places:
+    for place, wanted in enumerate(places.flat):
+        if not wanted:
+            continue
+        y, x = divmod(place, places.shape[1])
         visible = window(evidence.visible, x, y)
         unexplained = window(evidence.unexplained, x, y) & visible
-        _fitting_shapes(x, y, visible, evidence.steps, tables.allowed, fitting)
+        if not unexplained:
+            continue
+        _fitting_shapes(x, y, visible, evidence, tables.allowed, fitting)
         for word in range(len(fitting)):
             left = fitting[word]
             while left:
@@ -165,7 +177,7 @@ def propose(
                 shape = tables.shapes[number]
                 pixels = shape[0] & visible
                 size, explained = count_bits(pixels), count_bits(pixels & unexplained)
-                if not explained or explained < evidence.least_share * size or count >= len(found) - 1:
+                if not explained or explained < LEAST_SHARE * size or count >= len(found) - 1:
                     continue
                 means = found[-1]["colours"]
                 misfit = _fit(evidence.pixels, x, y, shape, visible, means)
@@ -177,7 +189,9 @@ def propose(
                 score = explained + 0.15 * (size - explained) + 0.4 * edges - 0.5 * spilt - 0.03 * hidden
                 for look in range(tables.look_starts[number], tables.look_starts[number + 1]):
                     strangeness = _strangeness(tables.looks[look], shape, visible, means, evidence)
-                    if (strangeness > 1 and edges < STRANGE_TELLING_EDGES) or count >= len(found) - 1:
+                    if (
+                        strangeness > 1 and (edges < STRANGE_TELLING_EDGES or not evidence.strange)
+                    ) or count >= len(found) - 1:
                         continue
                     part = found[count]
                     part["x"], part["y"], part["shape"], part["look"] = x, y, number, look
@@ -189,7 +203,9 @@ def propose(
                     part["score"] = score - misfit / 12 - colour_cost - tables.looks[look]["cost"]
                     for colour in range(4):
                         for axis in range(3):
-                            part["colours"][colour, axis] = means[colour, axis] * evidence.noise[axis]
+                            part["colours"][colour, axis] = (
+                                means[colour, axis] * evidence.noise[axis] if colour else 0
+                            )
                     count += 1
     return count
 
@@ -198,7 +214,7 @@ def propose(
 def add_support(parts: NDArray[np.void], tables: SpriteTables, height: int, width: int) -> None:
     """Credits each part with those of its usual neighbours that are proposed too."""
     latest, earlier = (
-        np.full((height + 2 * SIZE, width + 2 * SIZE), -1, np.int32),
+        np.full((height + 2 * SIZE, width + 2 * SIZE), -1, np.int16),
         np.empty(len(parts), np.int32),
     )
     for number, part in enumerate(parts):

@@ -7,6 +7,7 @@ flips and palette. A *block* is four arts. Costs are in nats: the logarithm of h
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from affordmap.instrument.patterns import BLOCK_SIZE, SIZE
@@ -21,15 +22,16 @@ from affordmap.labeler.matching.bits import (
     hash_of,
     number_words,
 )
-from affordmap.labeler.matching.colours import from_words
+from affordmap.labeler.matching.colours import RIPPED, from_words
 from affordmap.labeler.matching.grid import signature_filter
-from affordmap.labeler.matching.pack import Pack, identities
+from affordmap.labeler.matching.pack import ROWS, Origin, Pack, identities, is_faded
 from affordmap.labeler.schema import Labels
 
 LabelsOf = Callable[[Placements], Labels]
 
 TEMPER = 0.6
 """Frames repeat each other, so a count says less than its size."""
+FEW_SIGHTINGS = 40
 UNSEEN_PAIR = 0.03
 """How much less likely two blocks are to be neighbours if they never were."""
 
@@ -57,22 +59,28 @@ def edge_counts(numbers: NDArray[np.uint8]) -> NDArray[np.intp]:
 class TileIndex:
     def __init__(self, pack: Pack, labels_of: LabelsOf) -> None:
         looks = pack.placements()
-        faded_out = (looks["colours"] == looks["colours"][:, :1]).all(axis=1) & (
-            looks["low"] | looks["high"] > 0
-        )
-        kept = (looks["layer"] <= Layer.WINDOW) & ~faded_out
-        self.looks, counts = looks[kept], pack.looks["count"][kept]
+        faded, is_tile = is_faded(looks), looks["layer"] <= Layer.WINDOW
+        self.faded_colours = np.unique(looks["colours"][faded & is_tile, 0])
+        kept = is_tile & ~faded
+        self.looks, counts, origins = looks[kept], pack.looks["count"][kept], pack.looks["origin"][kept]
         self.look_labels = labels_of(self.looks)
         art_fields = (self.looks[name] for name in ("pattern", "flags", "palette", "layer"))
         first, self.art_of_look = distinct(hash_of(*art_fields, *self.looks["colours"].T))
         self.arts = self.looks[first]
         self.arts["block"] = self.arts["corner"] = 0
+        self.art_origins = origins[first]
+        self._name_drawn_arts(np.flatnonzero(origins == Origin.DRAWN), counts)
         self.art_labels = labels_of(self.arts)
         self.art_costs = surprise(np.bincount(self.art_of_look, counts, len(first)))
         self.numbers = drawn_numbers(self.arts)
         self.uses = number_words(self.numbers) > 0
 
         words = np.unique(looks["colours"])
+        own = looks["colours"][pack.looks["origin"] != Origin.DRAWN]
+        self.least_reach = np.where(
+            np.isin(words, own) | np.isin(words, self.looks["colours"]), 0, RIPPED
+        ).astype(np.float32)
+        """Sprite sheets come from all kinds of emulators, whatever the tiles came from."""
         self.colour_words, self.colours = words, from_words(words)
         """All of the pack's colours, the sprites' too."""
         first, self.palette_of_art = distinct(hash_of(*self.arts["colours"].T))
@@ -80,6 +88,31 @@ class TileIndex:
         self._index_shapes()
         self._index_blocks(counts)
         self._index_neighbours(pack.neighbours)
+        self._index_heights(pack.heights)
+
+    def _name_drawn_arts(self, drawn: NDArray[np.intp], counts: NDArray[np.uint32]) -> None:
+        """A drawn art has labels only in its blocks. By itself, it goes by one with its commonest label."""
+        arts = self.art_of_look[drawn]
+        groups = distinct(hash_of(arts, self.look_labels[drawn]))[1]
+        shares = np.bincount(groups, counts[drawn])[groups] / np.bincount(arts, counts[drawn])[arts]
+        order = np.argsort(shares, kind="stable")
+        self.art_agreement = np.ones(len(self.arts), np.float32)
+        """The share of its blocks that have that label."""
+        self.arts["block"][arts[order]] = self.looks["block"][drawn[order]]
+        self.art_agreement[arts[order]] = shares[order]
+
+    def _index_heights(self, heights: NDArray[np.void]) -> None:
+        """For each identity and row, how many times likelier the block is there than anywhere."""
+        counts, names = np.zeros((len(self.identities) + 1, ROWS)), find(self.identities, heights["identity"])
+        np.add.at(
+            counts,
+            (names[names >= 0], heights["row"][names >= 0].clip(max=ROWS - 1)),
+            heights["count"][names >= 0],
+        )
+        usual = (counts.sum(axis=0) + 1) / (counts.sum() + ROWS)
+        totals = counts.sum(axis=1, keepdims=True)
+        trust = (1 - UNSEEN_PAIR) * totals / (totals + FEW_SIGHTINGS)
+        self.row_odds = (1 - trust + trust * counts / np.maximum(totals, 1) / usual).astype(np.float32)
 
     def _index_shapes(self) -> None:
         colours = np.take_along_axis(self.palettes[self.palette_of_art], self.numbers, 1)
@@ -99,17 +132,24 @@ class TileIndex:
         splits = (words[first][:, None, 1:] * choices.astype(np.uint64)).sum(axis=2, dtype=np.uint64)
         shapes = np.arange(len(first)).repeat(7)
         rows = distinct(hash_of(splits.ravel(), shapes))[0]
-        rows = rows[splits.ravel()[rows] > ONE]
+        rows = rows[(splits.ravel()[rows] > ONE) | (self.shape_edges[shapes[rows]] == 0)]
         rows = rows[np.argsort(splits.ravel()[rows])]
         self.signatures, self.signature_shapes = splits.ravel()[rows], shapes[rows]
-        self.signature_filter = signature_filter(self.signatures)
+        self.signature_filter = signature_filter(self.signatures[self.signatures > 0])
+        # Compression smears chroma, so a pixel tells its colour only amid others of the same.
+        cells = np.pad(self.shapes.reshape(-1, SIZE, SIZE), ((0, 0), (1, 1), (1, 1)), mode="edge")
+        alike = sliding_window_view(cells, (3, 3), (1, 2)) == cells[:, 1:-1, 1:-1, None, None]
+        self.shape_weights = (alike.mean(axis=(3, 4), dtype=np.float32) ** 4).reshape(-1, SIZE * SIZE)
 
     def _index_blocks(self, counts: NDArray[np.uint32]) -> None:
-        members = np.flatnonzero(self.looks["block"])
+        blocks = distinct(self.looks["block"])[1]
+        alone = (np.bincount(blocks)[blocks] == 1) & (self.art_origins[self.art_of_look] == Origin.DRAWN)
+        members = np.flatnonzero((self.looks["block"] > 0) & ~alone)
         members = members[np.argsort(counts[members], kind="stable")]
         looks = self.looks[members]
+        recorded = self.art_origins[self.art_of_look[members]] == Origin.RECORDED
         first, variants = distinct(
-            hash_of(looks["block"], looks["palette"], looks["layer"], *looks["colours"].T)
+            hash_of(looks["block"], looks["palette"], looks["layer"], *looks["colours"].T * recorded)
         )
         blocks = distinct(looks["block"])[1]
         own, usual = np.full((2, len(first), 4), -1)

@@ -1,5 +1,6 @@
 """From the cells of a picture to the placements of its tiles."""
 
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -53,10 +54,17 @@ class TileFinder:
         self._drawings = np.take_along_axis(palettes.reshape(-1, 4), self.numbers, 1)
         self.palette_words = to_words(lighting.colours)[lighting.palettes]
         self._priors = index.art_costs[lighting.arts]
+        self._rows, self._costs = dict[int, int](), np.zeros((0, len(lighting.arts)), np.uint16)
 
     def costs(self, cells: Cells) -> NDArray[np.uint16]:
         most = CLEAN_MISS if self.clean else NOISY_MISS
-        return art_costs(cells, self._drawings, self._colours, self.lighting.noise, most)
+        new = np.array([key not in self._rows for key in cells.keys.tolist()])
+        if new.any():
+            fresh = Cells(cells.kinds, *(values[new] for values in cells[1:]))
+            self._rows |= dict(zip(fresh.keys.tolist(), count(len(self._costs)), strict=False))
+            costs = art_costs(fresh, self._drawings, self._colours, self.lighting.noise, most)
+            self._costs = np.concatenate([self._costs, costs])
+        return self._costs[[self._rows[key] for key in cells.keys.tolist()]]
 
     def likeliest(self, costs: NDArray[np.uint16]) -> Numbers:
         return (costs + (UNITS_PER_NAT * (self._priors + self.lighting.costs)).astype(np.uint16)).argmin(
@@ -90,11 +98,11 @@ class TileFinder:
 
     def _lit_columns(self) -> Numbers:
         """(2, arts + 1): each art's column of `_excess`, plain and tinted. The last is for an unseen corner."""
-        count, lighting = len(self.lighting.arts), self.lighting
-        columns = np.full((2, len(self.index.arts) + 1), count + 1)
+        lit, lighting = len(self.lighting.arts), self.lighting
+        columns = np.full((2, len(self.index.arts) + 1), lit + 1)
         columns[:, lighting.arts[~lighting.tinted]] = np.flatnonzero(~lighting.tinted)
         columns[1, lighting.arts[lighting.tinted]] = np.flatnonzero(lighting.tinted)
-        columns[:, -1] = count
+        columns[:, -1] = lit
         return columns
 
     def _choose_blocks(self, cells: Cells, excess: Nats) -> tuple[Choices, Numbers, Numbers]:
@@ -134,7 +142,7 @@ class TileFinder:
                 kinds[lone] << 32 | index.palette_of_art[lit[richest]], return_inverse=True
             )
             best, sure = self._choose_alone(excess[pairs >> 32], pairs & 0xFFFFFFFF)
-            alone[lone], certainty[lone] = best[pair_of], sure[pair_of]
+            alone[lone], certainty[lone] = best[pair_of], (sure * index.art_agreement[lit[best]])[pair_of]
         arts = np.where(known, arts, alone)
 
         looks = np.vstack([index.block_looks, np.full(4, -1)])[blocks]

@@ -25,6 +25,8 @@ class Score(BaseModel):
     """A figure is None if the frames have nothing for it to measure."""
 
     frames: int
+    faded_frames: int
+    """Those that are left out, because a fade has made all of the game's world one colour."""
     in_pack: float | None
     """The share of labelled pixels whose graphic the pack has."""
     right: float | None
@@ -67,6 +69,7 @@ def _showing(frame: Frame) -> Mask:
 class Tally:
     pack: Pack
     frames: int = 0
+    faded_frames: int = 0
     seconds: float = 0
     pairs: NDArray[np.int64] = field(default_factory=lambda: np.zeros((UNKNOWN + 1, UNKNOWN + 1), np.int64))
     """Pixels by their true label and their matched one."""
@@ -80,6 +83,11 @@ class Tally:
 
     def add(self, truth: Frame, matched: Frame) -> Mask:
         """Returns the labelled pixels that did not get their label, although the pack has their graphic."""
+        if (truth.image == truth.image[0, 0]).all() and (
+            truth.placements["low"] | truth.placements["high"]
+        ).any():
+            self.faded_frames += 1
+            return np.zeros(truth.scene.shape, bool)
         self.frames += 1
         codes, counts = np.unique(
             truth.labels.astype(np.int32) * (UNKNOWN + 1) + matched.labels, return_counts=True
@@ -118,6 +126,7 @@ class Tally:
         )
         return Score(
             frames=self.frames,
+            faded_frames=self.faded_frames,
             in_pack=_share(self.packed[0], labelled),
             right=_share(self.packed[1], self.packed[0]),
             wrong=_share(labelled - unknown - pairs.trace(), labelled),
@@ -126,5 +135,5 @@ class Tally:
             iou=dict(zip(AFFORDANCES, map(_share, both, either), strict=True)),
             tiles=tiles,
             sprites=sprites,
-            milliseconds=1000 * self.seconds / max(self.frames, 1),
+            milliseconds=1000 * self.seconds / max(self.frames + self.faded_frames, 1),
         )
