@@ -75,6 +75,17 @@ def _parities(gains: Nats, rows: NDArray[np.void]) -> Numbers:
     return path
 
 
+def _agree_on_layer(chances: Nats, in_window: NDArray[np.floating], lines: Numbers) -> Nats:
+    """A row of blocks is mostly all window or all background, which its plain blocks cannot tell."""
+    shares = (chances * in_window).sum(axis=1) / chances.sum(axis=1)
+    windows, others = (
+        np.bincount(lines, sure)[lines, None] + 0.05 for sure in (shares > 0.99, shares < 0.01)
+    )
+    return (chances * (in_window * windows + (1 - in_window) * others) / (windows + others)).astype(
+        np.float32
+    )
+
+
 def _splits(parities: Numbers, novel: Mask, rows: NDArray[np.void]) -> Numbers:
     """The rows above which blocks are cut off, as by a window that has the same grid as the world.
 
@@ -147,7 +158,11 @@ def choose_blocks(
     group_at = group_at.reshape(quads.shape[:2])
     novel = float(index.block_costs.max(initial=0) + 3)
     options, totals = _shortlist(excess, quads.reshape(-1, 4)[first], arts, index.block_costs[blocks], novel)
-    parities = _parities(-totals[group_at, 0] * shown[quads].mean(axis=2), rows)
+    # Each row of cells bears its share of its blocks' cost: half, or all if the other half is hidden.
+    costs = totals[:, 0] - np.log(np.exp(totals[:, :1] - totals).sum(axis=1))
+    halves = shown[quads].reshape(*group_at.shape, 2, 2)
+    shares = 2 * halves.any(axis=2).mean(axis=2) / np.maximum(halves.any(axis=3).sum(axis=2), 1)
+    parities = _parities(-costs[group_at] * shares, rows)
     if may_split and len(gaps := _splits(parities, options[group_at, 0] == NO_BLOCK, rows)):
         apart = np.insert(kinds, gaps, kinds[0], axis=0), np.insert(rows, gaps, rows[0])
         choices = choose_blocks(*apart, shown, excess, blocks, arts, index, False)
@@ -166,6 +181,10 @@ def choose_blocks(
     names = np.append(index.identity_of_block[blocks], -1)[options]
     heights = row_of(np.where(rows["lines"][:-1] > 0, rows["y"][:-1], rows["y"][1:] - SIZE))
     chances *= index.row_odds[names, heights[np.nonzero(used)[0], None]]
+    if index.has_windows:
+        chances = _agree_on_layer(
+            chances, np.append(index.in_window[blocks], 0.5)[options], np.nonzero(used)[0]
+        )
 
     # The empty row between two bands is too thin to keep their blocks apart.
     same_band = (rows["lines"][1:-2] > 0) & (rows["lines"][2:-1] > 0)

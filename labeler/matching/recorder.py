@@ -69,7 +69,7 @@ def _match_capture(setup: _Setup, capture: Capture, options: Options, writer: "E
         _matcher(setup, options.grid),
     )
     shown = None if framing.shown(setup.crop).all() else framing.shown(setup.crop)
-    matcher.calibrate([framing.native(sample, setup.crop) for sample in samples])
+    matcher.calibrate([framing.native(sample, setup.crop) for sample in samples], shown)
     stills, count = capture.stills(options.every), 0
     while True:
         try:
@@ -84,7 +84,7 @@ def _match_capture(setup: _Setup, capture: Capture, options: Options, writer: "E
             break
         writer.add(matcher.match(picture, shown), still.tick)
         count += 1
-    if not matcher.is_this_game:
+    if not matcher.reader.is_this_game:
         writer.notes.append(
             "little of it is in the graphics pack; if it is this game, add to the pack, or give --box and --lines"
         )

@@ -3,8 +3,8 @@
 A part in front is wholly visible. Once it is chosen its pixels are hidden, and what lies behind can fit.
 """
 
+from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
 
 import cv2
 import numba
@@ -17,18 +17,22 @@ from affordmap.labeler.matching.bits import ONE, Mask, count_bits, row_bytes
 from affordmap.labeler.matching.colours import Colours, distances, from_words
 from affordmap.labeler.matching.grid import WINDOW
 from affordmap.labeler.matching.sightings import Lighting
-from affordmap.labeler.matching.sprite_index import SpriteIndex
+from affordmap.labeler.matching.sprite_index import SEED_EDGES, SpriteIndex
 from affordmap.labeler.matching.sprite_search import (
     CANDIDATE,
     MOST_CANDIDATES,
-    TELLING_EDGES,
     Evidence,
+    Parts,
+    Rows,
+    Search,
     add_support,
+    follow,
     propose,
 )
 
-Parts = NDArray[np.void]
-
+FOLLOWING_TURNS = 3
+STRANGE_EDGES, NEVER = 22, 1000
+LARGEST_PLAIN, MOST_PLAIN_PIXELS = 36, 2000
 MOVING, LEAST_NOISE = np.float32([1.7, 1.6, 1.6]), np.float32([5, 13, 13])
 """A video spends fewer bits on what moves."""
 SUPPORT_WORTH = 10.0
@@ -114,20 +118,24 @@ def grown(mask: Mask, kernel: NDArray[np.uint8] = AROUND, anchor: tuple[int, int
 
 def is_telling(parts: Parts) -> Mask:
     """Whether each is more than a few pixels of one colour, which any sprite or noise could be."""
-    telling: Mask = (parts["edges"] >= TELLING_EDGES) | (parts["support"] >= GOOD_SUPPORT)
+    telling: Mask = parts["alone"] | (parts["support"] >= GOOD_SUPPORT)
     return telling
 
 
-class Search(NamedTuple):
-    """What a part may be in one round."""
+def _small_blobs(left: Mask) -> Mask:
+    """What is left of a known sprite, or is a plain one, is small. Anything larger is new art."""
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(grown(left).view(np.uint8), ltype=cv2.CV_16U)
+    small = boxes[:, 2:4].max(axis=1) <= LARGEST_PLAIN
+    return left & (small & (np.cumsum(boxes[:, 4] * small) < MOST_PLAIN_PIXELS))[numbers]
 
-    behind: bool = False
-    strange: bool = False
-    plain: bool = False
 
+class Stage(Enum):
+    """What is sought, from the surest to the least."""
 
-SEARCHES = (Search(), Search(behind=True), Search(strange=True), Search(plain=True))
-"""From the surest to the least."""
+    DETAILED = auto()
+    BEHIND = auto()
+    STRANGE = auto()
+    PLAIN = auto()
 
 
 class SpriteFinder:
@@ -149,45 +157,73 @@ class SpriteFinder:
         """From front to back, and the pixels that they cover."""
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        noise, (expected, reach) = self._noise, self._calibration
-        pixels, shape = from_words(self._words, noise), self._words.shape
-        steps = row_bytes(_steps(pixels, (1 if self._clean else LEVEL) / noise[0]).reshape(-1, shape[1]))
-        present = (distances(expected, self._shown).min(axis=1) <= reach + 0.1) | (not self._clean)
-        lit, nothing = self.index.shapes_in(present), steps[:0]
-        return Evidence(
-            pixels, noise, steps.reshape(4, *shape), nothing, nothing, self._calibration, lit, False
-        )
+    def _pixels_and_steps(self) -> tuple[Colours, Rows]:
+        pixels, shape = from_words(self._words, self._noise), self._words.shape
+        steps = _steps(pixels, (1 if self._clean else LEVEL) / self._noise[0])
+        return pixels, row_bytes(steps.reshape(-1, shape[1])).reshape(4, *shape)
 
-    def search(self, kind: Search, left: Mask, near: Mask, in_front: Mask | None = None) -> Mask:
+    @cached_property
+    def _searches(self) -> dict[Stage, Search]:
+        expected, reach = self._calibration
+        present = (distances(expected, self._shown).min(axis=1) <= reach + 0.1) | (not self._clean)
+        detailed, lone = self.index.shapes_in(present)
+        return {
+            Stage.DETAILED: Search(detailed, SEED_EDGES, NEVER),
+            Stage.BEHIND: Search(detailed, SEED_EDGES, NEVER),
+            Stage.STRANGE: Search(self.index.rich_shapes, STRANGE_EDGES, STRANGE_EDGES),
+            Stage.PLAIN: Search(lone, 0, NEVER),
+        }
+
+    def _take(self, room: Parts, count: int, stage: Stage, left: Mask) -> Parts:
+        """Chooses among the first `count` of `room`, and clears from `left` what the chosen explain."""
+        if not count:
+            return room[:0]
+        found, both = room[:count], room[: count + len(self.parts)]
+        both[count:] = self.parts
+        add_support(both, self.index.tables, *left.shape)
+        self.parts["support"] = np.maximum(self.parts["support"], both["support"][count:])
+        scores = found["score"] = (
+            found["score"]
+            + SUPPORT_WORTH * np.minimum(found["support"], 2)
+            + np.minimum(found["company"], 24)
+        )
+        found["behind"] = stage is Stage.BEHIND
+        worthy = np.flatnonzero(
+            (is_telling(found) | (stage is Stage.PLAIN)) & (found["explained"] >= (1 if self._clean else 3))
+        )
+        order = worthy[np.argsort(-scores[worthy], kind="stable")]
+        chosen = _choose(found, order, self.index.tables.looks["label"][found["look"]], left, self.covered)
+        new = found.take(order[chosen[order]])
+        new["weight"] = np.maximum(new["weight"], is_telling(new))
+        self.parts = np.concatenate([self.parts, new], dtype=CANDIDATE)
+        return new
+
+    def search(self, stage: Stage, left: Mask, near: Mask, in_front: Mask | None = None) -> Mask:
         """Adds the parts that explain some of `left` in `near`. Returns the pixels that they cover.
 
         `in_front` is where the tiles could hide a part.
         """
-        tables, shown = self.index.tables, self._visible & ~self.covered
-        if in_front is not None:
-            shown &= ~in_front | left
-        evidence = self._evidence._replace(visible=row_bytes(shown), unexplained=row_bytes(left))
-        if kind.strange:
-            evidence = evidence._replace(shapes=self.index.rich_shapes, strange=True)
-        room, places = np.empty(MOST_CANDIDATES + len(self.parts), CANDIDATE), grown(near, WINDOW, (0, 0))
+        shown = self._visible if in_front is None else self._visible & (~in_front | left)
+        before, left, tables = self.covered.copy(), left.copy(), self.index.tables
+
+        def evidence() -> Evidence:
+            pixels, steps = self._pixels_and_steps
+            masks = row_bytes(shown & ~self.covered), row_bytes(left)
+            return Evidence(pixels, self._noise, steps, *masks, self._calibration)
+
+        places = grown(_small_blobs(left) & near if stage is Stage.PLAIN else near, WINDOW, (0, 0))
         places[-SIZE:] = places[:, -SIZE:] = False
-        count = propose(evidence, tables, places, np.empty_like(evidence.shapes), room[:MOST_CANDIDATES])
-        if not count:
-            return np.zeros_like(left)
-        found, both = room[:count], room[: count + len(self.parts)]
-        both[count:] = self.parts
-        add_support(both, tables, *left.shape)
-        self.parts["support"] = np.maximum(self.parts["support"], both["support"][count:])
-        found["score"] += SUPPORT_WORTH * np.minimum(found["support"], 2)
-        found["behind"] = kind.behind
-        worthy = np.flatnonzero(
-            (is_telling(found) | kind.plain) & (found["explained"] >= (1 if self._clean else 3))
+        room, search = np.empty(2 * MOST_CANDIDATES, CANDIDATE), self._searches[stage]
+        count = propose(
+            evidence(), tables, search, np.flatnonzero(places), search.shapes.copy(), room[:MOST_CANDIDATES]
         )
-        order = worthy[np.argsort(-found["score"][worthy], kind="stable")]
-        before = self.covered.copy()
-        chosen = _choose(found, order, tables.looks["label"][found["look"]], left.copy(), self.covered)
-        self.parts = np.concatenate([self.parts, found.take(order[chosen[order]])], dtype=CANDIDATE)
+        for turn in range(FOLLOWING_TURNS + 1):
+            new = self._take(
+                room, count, stage if not turn or stage is Stage.BEHIND else Stage.DETAILED, left
+            )
+            if turn == FOLLOWING_TURNS or not (len(new) and left.any()):
+                break
+            count = follow(evidence(), tables, new, room[:MOST_CANDIDATES])
         return self.covered & ~before
 
     def _drop(self, unwanted: Mask) -> bool:
@@ -202,8 +238,13 @@ class SpriteFinder:
         return self._drop(~_touching(self.parts, differing) & (self.parts["support"] < 2 * GOOD_SUPPORT))
 
     def drop_strays(self, differing: Mask) -> bool:
-        """A plain part beside pixels that nothing explains is more likely a piece of an unknown sprite."""
-        count = len(self.parts)
+        """Plain parts in a crowd, or beside pixels that nothing explains, are pieces of some unknown art."""
+        count, weak = len(self.parts), ~is_telling(self.parts)
+        if not weak.any():
+            return False
+        differing = differing | self.covered
+        x, y = (np.abs(self.parts[axis][:, None] - self.parts[axis][weak]) for axis in "xy")
+        self._drop(weak & (((x < SIZE) & (y < SIZE)).sum(axis=1) > 2))
         while self._drop(~is_telling(self.parts) & _touching(self.parts, grown(differing & ~self.covered))):
             pass
         return len(self.parts) < count

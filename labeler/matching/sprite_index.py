@@ -25,7 +25,6 @@ from affordmap.labeler.matching.tile_index import (
     TEMPER,
     LabelsOf,
     TileIndex,
-    edge_counts,
     shape_numbers,
     surprise,
 )
@@ -37,7 +36,21 @@ USUAL_SHARE = 0.08
 """A neighbour that a part has less often than this is a passer-by."""
 MOST_NEIGHBOURS = 24
 
-LOOK = np.dtype([("colours", "i8", (4,)), ("cost", "f4"), ("identity", "i8"), ("label", "u2")], align=True)
+CONSTANT_SHARE = 0.9
+SEED_EDGES = 6
+
+LOOK = np.dtype(
+    [
+        ("colours", "i8", (4,)),
+        ("shape", "i8"),
+        ("identity", "i8"),
+        ("cost", "f4"),
+        ("label", "u2"),
+        ("needy", "?"),
+    ],
+    align=True,
+)
+"""A needy look always comes with some other part."""
 PARTNER = np.dtype([("identity", "i8"), ("dx", "i8"), ("dy", "i8"), ("share", "f4")], align=True)
 
 
@@ -48,6 +61,8 @@ class SpriteTables(NamedTuple):
     """(32, 256, words): for a row of a window's edges or of its flat pairs, a bit for each shape that fits."""
     look_starts: NDArray[np.intp]
     looks: NDArray[np.void]
+    identity_starts: NDArray[np.intp]
+    identity_looks: NDArray[np.intp]
     partner_starts: NDArray[np.intp]
     partners: NDArray[np.void]
 
@@ -117,23 +132,42 @@ class SpriteIndex:
         self.class_of_number = np.take_along_axis(
             classes, (numbers[:, None] == np.arange(4)[:, None]).argmax(axis=2), 1
         )[order]
-        self._used, self._shape_of_look = (words[:, 1:] > 0)[order], shape_of_look[order]
-        self.rich_shapes = self._bits(edge_counts(classes[first]) >= RICH_EDGES, allowed.shape[2])
         names, table["identity"] = np.unique(identities(self.looks), return_inverse=True)
-        table["label"] = labels_of(self.looks)
+        table["label"], table["shape"] = labels_of(self.looks), shape_of_look[order]
+        partner_starts, partners = _partners(pack, seen, stored["count"], names)
         self.tables = SpriteTables(
-            shapes, allowed, starts, table, *_partners(pack, seen, stored["count"], names)
+            shapes, allowed, starts, table, *grouped(table["identity"], len(names)), partner_starts, partners
         )
 
-    @staticmethod
-    def _bits(shapes: NDArray[np.bool_], words: int) -> Words:
-        return words_of(np.append(shapes, np.zeros(AREA * words - len(shapes), bool)).reshape(-1, AREA))
+        edges = np.count_nonzero(
+            _pairs(np.where(classes[first] > 0, classes[first], np.nan)) > 0, axis=(1, 2, 3)
+        )
+        self._edges, self._used = edges[table["shape"]], (words[:, 1:] > 0)[order]
+        owners, constant = (
+            np.arange(len(names)).repeat(np.diff(partner_starts)),
+            partners["share"] >= CONSTANT_SHARE,
+        )
+        table["needy"] = np.isin(table["identity"], owners[constant])
+        # A drawn sprite is found by its detailed parts, and its plain ones only beside those.
+        detailed = np.isin(partners["identity"], table["identity"][self._edges >= RICH_EDGES])
+        self._follower = np.isin(table["identity"], owners[constant & detailed]) & (self.looks["block"] > 0)
+        self.rich_shapes = self._shapes_of(self._edges >= RICH_EDGES)
+        self._recent: tuple[bytes | None, tuple[Words, Words]] = None, (self.rich_shapes, self.rich_shapes)
 
-    def shapes_in(self, present: NDArray[np.bool_]) -> Words:
-        """A bit for each shape with a look that has only these of the pack's colours."""
-        lit = (present[self.tables.looks["colours"][:, 1:]] | ~self._used).all(axis=1)
-        shapes = np.bincount(self._shape_of_look[lit], minlength=len(self.tables.shapes)) > 0
-        return self._bits(shapes, len(self.rich_shapes))
+    def _shapes_of(self, looks: NDArray[np.bool_]) -> Words:
+        counts = np.bincount(self.tables.looks["shape"][looks], minlength=AREA * self.tables.allowed.shape[2])
+        return words_of(counts.reshape(-1, AREA) > 0)
+
+    def shapes_in(self, present: NDArray[np.bool_]) -> tuple[Words, Words]:
+        """Of the shapes with a look that has only these of the pack's colours: the detailed, and the lone."""
+        key = present.tobytes()
+        if key != self._recent[0]:
+            lit = (present[self.tables.looks["colours"][:, 1:]] | ~self._used).all(axis=1)
+            self._recent = (
+                key,
+                (self._shapes_of(lit & (self._edges >= SEED_EDGES)), self._shapes_of(lit & ~self._follower)),
+            )
+        return self._recent[1]
 
 
 def _partners(pack: Pack, seen: Placements, counts: NDArray, names: Words) -> tuple[NDArray, NDArray]:
@@ -141,6 +175,7 @@ def _partners(pack: Pack, seen: Placements, counts: NDArray, names: Words) -> tu
     known, first, groups = np.unique(identities(seen), return_index=True, return_inverse=True)
     ones, others = (find(known, pack.neighbours[name]) for name in ("first", "second"))
     rows = (ones >= 0) & (others >= 0)
+    rows &= np.maximum(*(np.abs(pack.neighbours[axis].astype(int)) for axis in ("dx", "dy"))) <= SIZE
     pairs, ones, others = pack.neighbours[rows], ones[rows], others[rows]
     shares = np.minimum(pairs["count"] / np.maximum(np.bincount(groups, counts)[ones], 1), 1)
     owners, partners = [], []

@@ -26,17 +26,20 @@ from affordmap.labeler.matching.sprite_index import SpriteTables
 Rows = NDArray[np.uint8]
 """From `row_bytes`."""
 
+Parts = NDArray[np.void]
 CANDIDATE = np.dtype(
     [
         ("x", "i8"),
         ("y", "i8"),
-        ("shape", "i8"),
         ("look", "i8"),
         ("pixels", "u8"),  # those that are opaque and not hidden
         ("explained", "i8"),  # how many of them the tiles did not explain
         ("edges", "i8"),  # between its own colours
         ("score", "f4"),
         ("support", "f4"),  # from the parts that usually come with it
+        ("company", "f4"),  # the pixels that those explain
+        ("weight", "f4"),  # as support for others
+        ("alone", "?"),  # it has the detail to stand without support
         ("familiar", "?"),  # its colours are those expected
         ("doubtful", "?"),  # a part with other labels fits as well
         ("behind", "?"),
@@ -50,8 +53,8 @@ LEAST_SHARE = 0.1
 OUTLIER, MEAN_MISFIT = 110.0, 7.0
 """Squared distances in units of the noise: of two pixels of one colour, and of all from their mean."""
 STRANGE_COLOUR_COST = 14.0
-TELLING_EDGES, STRANGE_TELLING_EDGES = 10, 22
-"""With this many edges a part stands by itself: in its own colours, and in others."""
+TELLING_EDGES, NEEDY_TELLING_EDGES = 10, 28
+"""With this many edges a part stands by itself: if it is often alone, and if it never is."""
 
 
 class Evidence(NamedTuple):
@@ -63,10 +66,14 @@ class Evidence(NamedTuple):
     visible: Rows
     unexplained: Rows
     calibration: Calibration
+
+
+class Search(NamedTuple):
     shapes: Words
     """A bit for each shape that is sought."""
-    strange: bool
-    """Whether parts are sought in colours that the pack has not seen them in."""
+    least_edges: int
+    strange_edges: int
+    """With this many edges, a part may be in colours that the pack has not seen it in."""
 
 
 @inlined
@@ -128,20 +135,27 @@ def _strangeness(
 
 @inlined
 def _fitting_shapes(
-    x: int, y: int, visible: np.uint64, evidence: Evidence, allowed: Words, fitting: Words
-) -> None:
-    everything, steps = evidence.shapes, evidence.steps
+    x: int, y: int, visible: np.uint64, steps: Rows, search: Search, allowed: Words, fitting: Words
+) -> bool:
+    """Sets a bit for each shape that the window's edges allow. False if it has too few edges for any."""
+    across, down = pairs_across(visible, visible), pairs_down(visible, visible)
+    level = window(steps[2], x, y) & across, window(steps[3], x, y) & down
+    pairs = (window(steps[0], x, y) & across, window(steps[1], x, y) & down, *level)
+    if (
+        count_bits(across & (pairs[0] | ~pairs[2])) + count_bits(down & (pairs[1] | ~pairs[3]))
+        < search.least_edges
+    ):
+        return False
     for word in range(len(fitting)):
-        fitting[word] = everything[word]
+        fitting[word] = search.shapes[word]
     for kind in range(4):
-        both_seen = pairs_down(visible, visible) if kind & 1 else pairs_across(visible, visible)
-        pairs = window(steps[kind], x, y) & both_seen
         for row in range(SIZE):
-            bits = pairs >> np.uint64(SIZE * row) & np.uint64(0xFF)
+            bits = pairs[kind] >> np.uint64(SIZE * row) & np.uint64(0xFF)
             if bits:
                 shapes = allowed[SIZE * kind + row, bits]
                 for word in range(len(fitting)):
                     fitting[word] &= shapes[word]
+    return True
 
 
 @inlined
@@ -151,83 +165,119 @@ def _around(pixels: np.uint64) -> np.uint64:
 
 
 @numba.njit(cache=True, fastmath=True, _nrt=False)
+def _consider(
+    evidence: Evidence,
+    tables: SpriteTables,
+    x: int,
+    y: int,
+    looks: tuple[int, int],
+    strange_edges: int,
+    found: Parts,
+    count: int,
+) -> int:
+    """Adds those of a range of looks, all of one shape, that fit here. Returns how many `found` has then.
+
+    With `strange_edges` or more, a part may have any colours.
+    """
+    visible = window(evidence.visible, x, y)
+    unexplained = window(evidence.unexplained, x, y) & visible
+    shape, means = tables.shapes[tables.looks[looks[0]]["shape"]], found[-1]["colours"]
+    pixels = shape[0] & visible
+    size, explained = count_bits(pixels), count_bits(pixels & unexplained)
+    misfit = _fit(evidence.pixels, x, y, shape, visible, means) if explained else -1.0
+    if misfit < 0 or misfit > MEAN_MISFIT * size:
+        return count
+    edges = _own_edges(shape, visible, means)
+    spilt, hidden = count_bits(_around(shape[0]) & unexplained), count_bits(shape[0]) - size
+    score = explained + 0.1 * (size - explained) + 0.4 * edges - 0.5 * spilt - 0.03 * hidden - misfit / 12
+    for look in range(looks[0], looks[1]):
+        strangeness = _strangeness(tables.looks[look], shape, visible, means, evidence)
+        if (strangeness > 1 and edges < strange_edges) or count >= len(found) - 1:
+            continue
+        part, familiar = found[count], strangeness <= 1
+        part["x"], part["y"], part["look"], part["familiar"] = x, y, look, familiar
+        part["pixels"], part["explained"], part["edges"] = pixels, explained, edges
+        part["alone"] = edges >= (NEEDY_TELLING_EDGES if tables.looks[look]["needy"] else TELLING_EDGES)
+        part["weight"] = min(max(edges + explained / 4 - 4, 0) / 16, 1)
+        colour_cost = 4 * strangeness if familiar else STRANGE_COLOUR_COST + min(strangeness, 9)
+        part["score"], part["doubtful"] = score - colour_cost - tables.looks[look]["cost"], False
+        for number in range(4):
+            for axis in range(3):
+                part["colours"][number, axis] = means[number, axis] * evidence.noise[axis] if number else 0
+        count += 1
+    return count
+
+
+@numba.njit(cache=True, fastmath=True, _nrt=False)
 def propose(
     evidence: Evidence,
     tables: SpriteTables,
-    places: NDArray[np.bool_],
+    search: Search,
+    places: NDArray[np.intp],
     fitting: Words,
-    found: NDArray[np.void],
+    found: Parts,
 ) -> int:
-    """Fills `found` with the parts that fit at each of the `places`. Returns how many there are."""
+    """Fills `found` with the parts that fit at the flat `places`. Returns how many there are."""
     count = 0
-    for place, wanted in enumerate(places.flat):
-        if not wanted:
-            continue
-        y, x = divmod(place, places.shape[1])
+    for place in places:
+        y, x = divmod(place, evidence.visible.shape[1])
         visible = window(evidence.visible, x, y)
         unexplained = window(evidence.unexplained, x, y) & visible
-        if not unexplained:
+        if not unexplained or not _fitting_shapes(
+            x, y, visible, evidence.steps, search, tables.allowed, fitting
+        ):
             continue
-        _fitting_shapes(x, y, visible, evidence, tables.allowed, fitting)
         for word in range(len(fitting)):
             left = fitting[word]
             while left:
                 number = AREA * word + lowest_bit(left)
                 left &= left - ONE
                 shape = tables.shapes[number]
-                pixels = shape[0] & visible
-                size, explained = count_bits(pixels), count_bits(pixels & unexplained)
-                if not explained or explained < LEAST_SHARE * size or count >= len(found) - 1:
+                explained = count_bits(shape[0] & unexplained)
+                if not explained or explained < LEAST_SHARE * count_bits(shape[0] & visible):
                     continue
-                means = found[-1]["colours"]
-                misfit = _fit(evidence.pixels, x, y, shape, visible, means)
-                if misfit < 0 or misfit > MEAN_MISFIT * size:
-                    continue
-                edges = _own_edges(shape, visible, means)
-                spilt = count_bits(_around(shape[0]) & unexplained)
-                hidden = count_bits(shape[0]) - size
-                score = explained + 0.15 * (size - explained) + 0.4 * edges - 0.5 * spilt - 0.03 * hidden
-                for look in range(tables.look_starts[number], tables.look_starts[number + 1]):
-                    strangeness = _strangeness(tables.looks[look], shape, visible, means, evidence)
-                    if (
-                        strangeness > 1 and (edges < STRANGE_TELLING_EDGES or not evidence.strange)
-                    ) or count >= len(found) - 1:
-                        continue
-                    part = found[count]
-                    part["x"], part["y"], part["shape"], part["look"] = x, y, number, look
-                    part["pixels"], part["explained"], part["edges"] = pixels, explained, edges
-                    part["familiar"], part["doubtful"], part["support"] = strangeness <= 1, False, 0
-                    colour_cost = (
-                        4 * strangeness if strangeness <= 1 else STRANGE_COLOUR_COST + min(strangeness, 9)
-                    )
-                    part["score"] = score - misfit / 12 - colour_cost - tables.looks[look]["cost"]
-                    for colour in range(4):
-                        for axis in range(3):
-                            part["colours"][colour, axis] = (
-                                means[colour, axis] * evidence.noise[axis] if colour else 0
-                            )
-                    count += 1
+                first, second, third = shape[1] & visible, shape[2] & visible, shape[3] & visible
+                if (
+                    boundary_length(first, second | third) + boundary_length(second, third)
+                    >= search.least_edges
+                ):
+                    looks = tables.look_starts[number], tables.look_starts[number + 1]
+                    count = _consider(evidence, tables, x, y, looks, search.strange_edges, found, count)
+    return count
+
+
+@numba.njit(cache=True, fastmath=True, _nrt=False)
+def follow(evidence: Evidence, tables: SpriteTables, parts: Parts, found: Parts) -> int:
+    """Fills `found` with the usual neighbours of these parts that fit where they should be."""
+    count, (height, width) = 0, evidence.visible.shape
+    for part in parts:
+        identity = tables.looks[part["look"]]["identity"]
+        for partner in tables.partners[tables.partner_starts[identity] : tables.partner_starts[identity + 1]]:
+            x, y = part["x"] + partner["dx"], part["y"] + partner["dy"]
+            if 0 <= x < width - SIZE and 0 <= y < height - SIZE and window(evidence.unexplained, x, y):
+                start, end = tables.identity_starts[partner["identity"] : partner["identity"] + 2]
+                for look in tables.identity_looks[start:end]:
+                    strange_edges = TELLING_EDGES if part["familiar"] else 0
+                    count = _consider(evidence, tables, x, y, (look, look + 1), strange_edges, found, count)
     return count
 
 
 @numba.njit(cache=True)
-def add_support(parts: NDArray[np.void], tables: SpriteTables, height: int, width: int) -> None:
+def add_support(parts: Parts, tables: SpriteTables, height: int, width: int) -> None:
     """Credits each part with those of its usual neighbours that are proposed too."""
     latest, earlier = (
         np.full((height + 2 * SIZE, width + 2 * SIZE), -1, np.int16),
-        np.empty(len(parts), np.int32),
+        np.empty(len(parts), np.int16),
     )
     for number, part in enumerate(parts):
         at = part["y"] + SIZE, part["x"] + SIZE
         earlier[number], latest[at] = latest[at], number
     for part in parts:
-        identity, support = tables.looks[part["look"]]["identity"], 0.0
+        identity, part["support"], part["company"] = tables.looks[part["look"]]["identity"], 0, 0
         for partner in tables.partners[tables.partner_starts[identity] : tables.partner_starts[identity + 1]]:
-            if max(abs(partner["dx"]), abs(partner["dy"])) > SIZE:
-                continue
             other = latest[part["y"] + SIZE + partner["dy"], part["x"] + SIZE + partner["dx"]]
             while other >= 0 and tables.looks[parts[other]["look"]]["identity"] != partner["identity"]:
                 other = earlier[other]
-            if other >= 0 and parts[other]["edges"] >= TELLING_EDGES // 2:
-                support += partner["share"] * min(parts[other]["edges"] / (2 * TELLING_EDGES), 1)
-        part["support"] = support
+            if other >= 0:
+                part["support"] += partner["share"] * parts[other]["weight"]
+                part["company"] += partner["share"] * min(parts[other]["explained"], 12)

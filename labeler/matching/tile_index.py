@@ -160,6 +160,8 @@ class TileIndex:
         seen = self.block_looks >= 0
         self.block_arts = np.where(seen, self.art_of_look[self.block_looks], -1) if len(first) else own
         self.block_costs = surprise(np.bincount(variants, counts[members], len(first)) / 4)
+        self.in_window = looks["layer"][first] == Layer.WINDOW
+        self.has_windows = bool(self.in_window.any())
         self.identities, self.identity_of_block = np.unique(identities(looks[first]), return_inverse=True)
 
     def _index_neighbours(self, neighbours: NDArray[np.void]) -> None:
