@@ -14,6 +14,7 @@ from affordmap.labeler.images import RGB
 from affordmap.labeler.masks import pixel_labels
 from affordmap.labeler.schema import Affordance, Labels
 from affordmap.model.cutouts import Cutouts
+from affordmap.model.network import LUMA
 from affordmap.model.settings import Augmentation
 
 FOR_RECORDINGS = (Augmentation.PASTE,)
@@ -22,21 +23,28 @@ CHANCE = 0.5
 PIXELS_A_PASTE = 3500
 """A frame gets up to one pasted thing for this many of its pixels."""
 PALETTE_SLOTS = 8
-COLOUR_NOISE = 12
+GREY_CHANCE, NEGATIVE_CHANCE = 0.15, 0.15
+GAMMA_SPREAD, BRIGHTNESS_SPREAD, PALETTE_HUE_SPREAD, OWN_HUE_SPREAD = 0.35, 14, 55, 25
+DULL_WITHIN = 50
+"""Colours this near to black or white get less of a hue."""
 
 
 def swap_palettes(placements: Placements, random: np.random.Generator) -> Placements:
-    """Shuffles red, green and blue in each palette, and nudges each colour, as another emulator would."""
+    """Gives each palette a new hue, as another game or emulator might. Light and dark stay apart."""
     placements = placements.copy()
     palette = placements["palette"] % PALETTE_SLOTS + PALETTE_SLOTS * (placements["layer"] == Layer.SPRITE)
-    orders = random.permuted(np.tile(np.arange(3), (2 * PALETTE_SLOTS, 1)), axis=1)
-    if random.random() < CHANCE:
-        orders[:] = np.arange(3)
     # A colour that tiles share, such as the backdrop, has to stay one colour.
     colours, first, number = np.unique(placements["colours"], return_index=True, return_inverse=True)
-    channels = colours[:, None] >> 8 * orders[palette[first // 4]] & 0xFF
-    channels = (channels + random.normal(0, COLOUR_NOISE, channels.shape)).clip(0, 255).astype(np.uint32)
-    placements["colours"] = (channels @ np.array([1, 1 << 8, 1 << 16]))[number].reshape(-1, 4)
+    shifts = 8 * np.arange(3)
+    light = (colours[:, None] >> shifts & 0xFF) @ LUMA / 255
+    if random.random() < NEGATIVE_CHANCE:
+        light = np.abs(1 - light)
+    light = 255 * light ** random.lognormal(0, GAMMA_SPREAD) + random.normal(0, BRIGHTNESS_SPREAD, len(light))
+    hues = random.normal(0, PALETTE_HUE_SPREAD, (2 * PALETTE_SLOTS, 3))[palette[first // 4]]
+    hues = random.normal(hues, OWN_HUE_SPREAD)
+    strength = (np.minimum(light, 255 - light) / DULL_WITHIN).clip(0, 1) * (random.random() > GREY_CHANCE)
+    channels = light[:, None] + (hues - (hues @ LUMA)[:, None]) * strength[:, None]
+    placements["colours"] = (channels.clip(0, 255).astype(np.uint32) @ (1 << shifts))[number].reshape(-1, 4)
     return placements
 
 

@@ -8,10 +8,10 @@ import torch
 from torch import Size, Tensor, nn
 from torch.nn import functional
 
-from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN
+from affordmap.labeler.schema import CHANNELS, UNKNOWN
 from affordmap.model.devices import has_quick_bfloat16
 
-CHANNEL_COUNT = len(AFFORDANCES)
+LUMA = (0.299, 0.587, 0.114)
 
 
 class Network(nn.Module, ABC):

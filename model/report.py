@@ -64,7 +64,7 @@ def _cells(score: Score) -> list[str]:
     return ["absent" if value is None else f"{value:.{digits}f}" for value, digits in figures]
 
 
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Markdown that also lines up in a terminal."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
@@ -84,7 +84,7 @@ def fold_lines(fold: FoldResult) -> Iterator[str]:
     model, majority = fold.test.model, fold.test.majority
     repeats = f" ({fold.repeats:,} that repeat a training picture are left out)" if fold.repeats else ""
     yield f"{_plain(fold.name)}: trained on {fold.train_frames:,} frames, tested on {model.frames:,}{repeats}\n"
-    yield from _table(
+    yield from table(
         [
             ["affordance", "Hamming", "IoU", "F1", "majority: Hamming", "IoU", "F1"],
             *(
@@ -96,7 +96,7 @@ def fold_lines(fold: FoldResult) -> Iterator[str]:
     )
     if len(fold.test.games) > 1:
         rows = [[_plain(game), *_cells(scores.mean)] for game, scores in fold.test.games.items()]
-        yield from _table([["game", "Hamming", "mean IoU", "mean F1"], *rows])
+        yield from table([["game", "Hamming", "mean IoU", "mean F1"], *rows])
 
 
 def summary(report: Report) -> str:

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from affordmap.labeler.masks import CHANNEL_COUNT
 from affordmap.labeler.schema import UNKNOWN
-from affordmap.model.network import CHANNEL_COUNT, Network, cross_entropy, unpool
+from affordmap.model.network import Network, cross_entropy, unpool
 
 CELL = 4
 CELL_PIXELS = CELL * CELL

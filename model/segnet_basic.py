@@ -3,12 +3,12 @@
 from torch import Size, Tensor, nn
 from torch.nn import functional
 
-from affordmap.model.network import CHANNEL_COUNT, Network, cross_entropy, unpool
+from affordmap.labeler.masks import CHANNEL_COUNT
+from affordmap.model.network import LUMA, Network, cross_entropy, unpool
 
 LAYERS = ((1, 128, 7, 2), (128, 256, 5, 2), (256, 256, 3, 1))
 """The inputs, outputs, kernel and stride of each encoder. The decoders mirror them."""
 SMALLEST_SIDE = 64
-LUMA = (0.299, 0.587, 0.114)
 
 
 class SegNetBasic(Network):

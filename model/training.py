@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from affordmap.games.lookup import GameChoice
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import output_folder, write_atomic
+from affordmap.labeler.frames import Frames
 from affordmap.labeler.images import write_image
 from affordmap.model.dataset import Source, open_sources
 from affordmap.model.devices import choose_device
@@ -50,12 +51,12 @@ def _first_network(settings: Settings) -> Network:
     return network
 
 
-def _survey_size(settings: Settings, source_count: int) -> int:
-    """For each source. A short training could not use more frames, and should not wait for them."""
+def survey_for(sources: list[Frames], settings: Settings, progress: Progress = lambda *_: None) -> Survey:
+    """A short training could not use many frames, and should not wait for them."""
     wanted = min(settings.step_count * settings.batch // DRAWS_A_FRAME, MOST_SURVEYED)
     if settings.seconds:
         wanted = min(wanted, round(settings.seconds * SURVEYED_A_SECOND))
-    return max(wanted // source_count, FEWEST_SURVEYED)
+    return take_survey(sources, max(wanted // len(sources), FEWEST_SURVEYED), progress)
 
 
 def _claim(folder: Path, survey: Survey, settings: Settings) -> None:
@@ -149,7 +150,7 @@ def train(
     if not sources:
         raise AffordmapError("there is nothing to train on; give a recording or a VGAC folder")
     _first_network(settings)  # a bad model to start from is refused before anything is written
-    survey = take_survey(sources, _survey_size(settings, len(sources)), progress)
+    survey = survey_for(sources, settings, progress)
     cuts = make_folds(survey, settings)
     with output_folder(output, PLAN, "training"):
         _claim(output, survey, settings)
