@@ -70,6 +70,8 @@ def _label(row: Row) -> int | None:
         raise row.error(
             f"{strange[0][:40]!r} is no affordance; write some of {', '.join(AFFORDANCES)}, or none by itself"
         )
+    if (name := row.cells.get("name", "").lower()) in AFFORDANCES and name not in words:
+        raise row.error(f"{name} is in the name column; put spaces between affordances, not commas")
     return sum(1 << AFFORDANCES.index(word) for word in set(words))
 
 

@@ -82,9 +82,8 @@ def same_meaning(first: Dictionary, second: Dictionary) -> bool:
 
 
 def entry_changes(before: Dictionary, after: Dictionary) -> dict[Key, tuple[Entry | None, Entry | None]]:
-    changes = {key: (before.get(key), entry) for key, entry in after.items() if before.get(key) is not entry}
-    removed = {key: (before[key], None) for key in before.keys() - after.keys()}
-    return {key: pair for key, pair in changes.items() if pair[0] != pair[1]} | removed
+    pairs = ((key, before.get(key), after.get(key)) for key in before.keys() | after.keys())
+    return {key: (old, new) for key, old, new in pairs if old is not new and old != new}
 
 
 class DecisionLog:

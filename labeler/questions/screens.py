@@ -78,7 +78,8 @@ class Screens:
         """Frames unlike each other, with what is unknown on each one's screen."""
         survey = self.survey
         shares = tally.unknown_pixels() * survey.weights / survey.area
-        waiting, screens = (shares > 0) & self._shown.any(1) & (self._contrasts > 0), []
+        waiting = (shares > 0) & self._shown.any(1) & (self._contrasts > 0)
+        screens: list[tuple[float, Screen]] = []
         while waiting.any() and len(screens) < 4 * most:
             first = (shares * waiting).argmax()
             members = waiting & (self._likeness(self._counts[first]) >= ALIKE)
@@ -129,7 +130,7 @@ class Screens:
         layers = sample.scene.placements["layer"][inside(sample.scene.placements, box)]
         window = set(layers.tolist()) - {Layer.SPRITE} == {Layer.WINDOW}
         if always:
-            return Region(box=box, sprites=sprites, window=window)
+            return Region(box=box, sprites=sprites, window=window, markers=())
         blocks, panel = self._table([sample], box)[0], self._same_panel(sample, box)
         choices = self._only_in_box(sample, box, blocks), self._only_with_panel(panel, blocks)
         own, shared = (self._steadiest(self.blocks[blocks], seen) if seen.any() else () for seen in choices)

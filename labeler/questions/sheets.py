@@ -159,7 +159,9 @@ def write_sheets(
         label, _ = best_guess(question, portraits, predict)
         guess = "" if label == UNKNOWN else "pieces" if label == MIXED else describe(label)
         share = f"{question.share:.4%}"
-        rows.append({"number": number, "kind": question.kind, "share": share, "guess": guess, "check": check})
+        rows.append(
+            {"number": str(number), "kind": question.kind, "share": share, "guess": guess, "check": check}
+        )
         title = f"{question.kind}  {question.share:.3%}" + (f"  {guess}?" if guess else "")
         cards.append(_question_card(bench, portraits, question, kept, str(number), title))
 

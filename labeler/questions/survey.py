@@ -21,6 +21,7 @@ from affordmap.labeler.masks import visible_pixels
 
 Numbers = NDArray[np.int64]
 WINDOW, BACKGROUND = Layer.WINDOW.value, Layer.BACKGROUND.value
+FLAT_PLANES = np.array([0, 2**64 - 1], np.uint64)
 ANIMATION_GAPS = (3, 7)
 """In frames. They are too short for a screen to scroll by a whole block."""
 ANIMATION_SAMPLES = 400
@@ -113,9 +114,7 @@ class Survey:
         self.art: Placements = looks[first]
         self.keys = piece_keys(self.art)
         """Every piece of the recording, whether or not a sample has it."""
-        self.flat = np.isin(self.art["low"], (0, ~np.uint64(0))) & np.isin(
-            self.art["high"], (0, ~np.uint64(0))
-        )
+        self.flat = np.isin(self.art["low"], FLAT_PLANES) & np.isin(self.art["high"], FLAT_PLANES)
         self.sampled = np.zeros(len(self.keys), bool)
         self.samples: list[Sample] = []
 

@@ -39,9 +39,8 @@ class Figures:
         np.add.at(self.poses, self.groups, piece_signatures(self.parts))
 
     def middles(self) -> NDArray[np.complex128]:
-        return (
-            np.bincount(self.groups, self.parts["x"]) + 1j * np.bincount(self.groups, self.parts["y"])
-        ) / self.sizes
+        x, y = (np.bincount(self.groups, self.parts[axis]) / self.sizes for axis in "xy")
+        return np.asarray(x + 1j * y, np.complex128)
 
 
 def _similar(parts: int, other_parts: int) -> bool:

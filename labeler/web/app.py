@@ -90,6 +90,7 @@ class Look(BaseModel):
     current: int
     relabel: bool = False
     predict: bool = False
+    mixed: bool = False
 
 
 @router.post("/variants")
@@ -97,6 +98,7 @@ async def variants(desk: OpenDesk, look: Look) -> Response:
     bench = desk.bench
     checked_variants(bench, [*look.variants, look.current])
     pictures = reports.variant_pictures(bench, look.variants, look.relabel)
+    pictures["mixture"] = look.mixed and reports.mixture(bench, look.current)
     return JSONResponse(
         pictures | reports.variant_details(bench, look.current, desk.predict if look.predict else None)
     )

@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from affordmap.instrument.scene import CERTAIN, FLIP_X, FLIP_Y, NO_OWNER, Layer
+from affordmap.instrument.painter import paint
+from affordmap.instrument.scene import CERTAIN, FLIP_X, FLIP_Y, NO_OWNER, Layer, Scene
 from affordmap.labeler.dictionary import Entry, Key
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.labels_csv import block_name, pattern_name
-from affordmap.labeler.overlay import COLOURS
+from affordmap.labeler.masks import pixel_labels
+from affordmap.labeler.overlay import COLOURS, overlay
 from affordmap.labeler.questions.asking import MIXED, Question, variant_name
 from affordmap.labeler.questions.entries import has_own_answer
 from affordmap.labeler.questions.guessing import Predict, best_guess
@@ -22,10 +24,11 @@ from affordmap.labeler.questions.things import Things
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import AFFORDANCES, UNKNOWN
 from affordmap.labeler.suggestions.evidence import Suggestion
+from affordmap.labeler.web.views import data_url
 
 Json = dict[str, Any]
 Listing = Literal["unknown", "suggested", "screens", "labelled"]
-SCREENS = 30
+SCREENS, MIXTURE_SCALE = 30, 6
 MEANINGS = {
     "solid": "stops an agent moving through it",
     "movable": "an agent can shift it",
@@ -169,6 +172,19 @@ def variant_pictures(bench: Workbench, variants: list[int], relabel: bool) -> Js
     return {"pictures": [_picture(things, portraits[n], n, kept) for n in variants], "someKept": bool(kept)}
 
 
+def mixture(bench: Workbench, variant: int) -> Json:
+    """What an answer that lets each piece take its own label would give."""
+    portrait = bench.portraits[variant]
+    keys = [bench.survey.keys[piece] for piece in portrait.pieces]
+    given = bench.labels_for(keys, None)
+    image, owner = paint(Scene(portrait.parts, portrait.size[::-1]))
+    labels = pixel_labels(np.array([given.get(key, UNKNOWN) for key in keys], np.uint16), owner)
+    return {
+        "picture": data_url(overlay(image, labels, MIXTURE_SCALE)),
+        "labels": sorted(set(map(int, given.values()))),
+    }
+
+
 def variant_details(bench: Workbench, variant: int, predict: Predict | None) -> Json:
     """Where it is seen, the reasons for its suggestion, and the model's guess if there is a model."""
     suggestion = _suggestion(bench, variant)
@@ -201,7 +217,7 @@ def _key(key: Key) -> Json:
 
 
 def _entry(entry: Entry | None) -> Json | None:
-    return entry and {**_key(entry.key), "source": entry.source, "name": entry.name}
+    return {**_key(entry.key), "source": entry.source, "name": entry.name} if entry else None
 
 
 def pixel_facts(frame: Frame, index: int) -> Json:

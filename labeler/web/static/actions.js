@@ -36,7 +36,8 @@ function startAnswer(label = 0, reason = "", name = "") {
 }
 
 function fetchDetails(variants, current, predict = false) {
-  return post("variants", { variants: variants.slice(0, MOST_DRAWN), current, predict, relabel: state.listing === "labelled" });
+  const options = { predict, mixed: state.label === "mixed", relabel: state.listing === "labelled" };
+  return post("variants", { variants: variants.slice(0, MOST_DRAWN), current, ...options });
 }
 
 // The server works out the next question's pictures while the user looks at this one.

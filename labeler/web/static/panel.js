@@ -60,7 +60,7 @@ function drawVariants() {
   const variants = selectedVariants().slice(0, sources.length);
   if (drawnVariants !== JSON.stringify(sources)) {
     drawnVariants = JSON.stringify(sources);
-    const count = variants.length * (state.details?.reasons.length ? 8 : 1); // evidence needs room too
+    const count = variants.length * (state.details?.reasons.length || state.details?.mixture ? 8 : 1); // evidence needs room too
     const size = count === 1 ? 192 : count <= 6 ? 96 : count <= 12 ? 64 : 48;
     $("variants").style.setProperty("--size", `${size}px`);
     const picture = (source, n) => element("button", { "data-position": n, "aria-label": `variant ${n + 1}` }, canvasOf(source));
@@ -111,6 +111,14 @@ function drawEvidence() {
   $("evidence").replaceChildren(...reasons.map(figure));
 }
 
+function drawMixture() {
+  const mixture = subjectType() === "variants" && state.label === "mixed" && state.details.mixture;
+  $("mixture").hidden = !mixture;
+  if (!mixture) return;
+  const caption = element("figcaption", {}, element("b", {}, "Its pieces differ"), mixture.labels.map(describe).join(" / "));
+  $("mixture").replaceChildren(element("img", { src: mixture.picture, alt: "Each piece's label" }), caption);
+}
+
 function acceptCaption() {
   if (needsSweep()) return "Look through every frame";
   if (subjectType() === "region") return currentItem().suggested && "Accept the region";
@@ -148,6 +156,7 @@ export function drawRegionChoices() {
 export function drawAnswer() {
   [$("subject").textContent, $("subject-note").textContent] = headings();
   [...$("affordances").children].forEach((button, bit) => (button.ariaPressed = Boolean((state.label >> bit) & 1)));
+  drawMixture();
   drawButton("accept", acceptCaption(), "Enter");
 }
 

@@ -89,6 +89,7 @@ def test_a_table_as_people_save_it_reads_the_same(sheets, text):
     [
         ("2,soild", "'soild' is no affordance"),
         ("2,none solid", "'none' is no affordance"),
+        ("2,solid,movable", "movable is in the name column"),
         ("6,solid", "'6' is no number on the sheets, which have 1 to 5"),
         ("03-Jan,solid", "'03-jan' is no number"),
         (",solid", "no number"),

@@ -12,7 +12,8 @@ from PIL import Image
 import affordmap
 from affordmap.games.game import edit_game, read_game
 from affordmap.instrument.scene import Layer
-from affordmap.labeler.labels_csv import pattern_name, read_dictionary
+from affordmap.labeler.dictionary import Entry, Source
+from affordmap.labeler.labels_csv import editing_dictionary, pattern_name, read_dictionary
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import UNKNOWN, Affordance
 from tests.labeler.questions.demo import (
@@ -193,6 +194,18 @@ def test_suggestions_show_their_evidence_and_are_accepted_singly_or_together(ben
     assert not read_game(bench.game.folder).adapter.regions["status"].suggested
     tab.press("Enter")
     assert saved(bench, slimes) == {DANGEROUS}
+
+
+def test_a_suggestion_that_differs_by_piece_is_shown_so_before_it_is_accepted(bench, open_tab):
+    tree = named(bench, "tree")[0]
+    halves = {key: SOLID if y else DANGEROUS for key, _, y in bench.portraits.parts(tree)}
+    with editing_dictionary(bench.game) as dictionary:
+        dictionary.update({key: Entry(key, label, Source.SUGGESTED) for key, label in halves.items()})
+    tab = open_tab(bench)
+    tab.choose(bench, tree)
+    assert tab.text("mixture").endswith("solid / dangerous")
+    tab.press("Enter")
+    assert {key: bench.labeller.judge(key).label for key in halves} == halves
 
 
 def test_a_model_fills_in_an_answer_that_counts_once_accepted(bench, open_tab):
