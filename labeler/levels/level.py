@@ -14,6 +14,8 @@ UNSEEN = UNKNOWN << 1
 """In a grid, a cell that was never on screen."""
 MOST_CELLS = 1 << 19
 FADE_SHARE = 0.05
+GLIMPSED, SETTLED_AT_EDGE, SETTLED = 1, 2, 3
+"""How far a cell is trusted. Scrolling games often leave wrong tiles or colours at the frame's edge."""
 
 CELL = np.dtype(
     [
@@ -38,8 +40,9 @@ def check_cell(cell: int) -> None:
 def trimmed(cells: Cells) -> Cells:
     """Cut to what was seen, and then padded so that the game's 16×16 blocks start at even cells."""
     rows, columns = np.nonzero(cells["trust"])
-    corners = cells["tile"]["corner"][rows, columns]
-    phase = np.bincount(2 * ((rows ^ corners >> 1) & 1) + ((columns ^ corners) & 1)).argmax()
+    corners, in_block = cells["tile"]["corner"][rows, columns], cells["tile"]["block"][rows, columns] != 0
+    phases = 2 * ((rows ^ corners >> 1) & 1) + ((columns ^ corners) & 1)
+    phase = np.bincount(np.append(phases[in_block], 2 * (rows.min() & 1) + (columns.min() & 1))).argmax()
     top, left = rows.min() - (rows.min() - phase // 2) % 2, columns.min() - (columns.min() - phase % 2) % 2
     height, width = rows.max() + 1 - top, columns.max() + 1 - left
     result = np.zeros((height + height % 2, width + width % 2), CELL)

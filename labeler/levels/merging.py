@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from affordmap.instrument.patterns import SIZE
-from affordmap.labeler.levels.level import CELL, MOST_CELLS, Cells, Level, trimmed
+from affordmap.labeler.levels.level import CELL, GLIMPSED, MOST_CELLS, Cells, Level, trimmed
 from affordmap.labeler.objects.blocks import THING
 from affordmap.labeler.schema import Affordance
 
@@ -65,6 +65,13 @@ def _agree(first: Cells, second: Cells, whole: int, least: int) -> bool:
     return bool(for_it >= LEAST_TELLING_CELLS and for_it >= AGREEMENT * (for_it + against))
 
 
+def _fullness(cells: Cells) -> NDArray[np.int8]:
+    """1 where a thing that may go has settled. A crate is left out, since it only goes elsewhere."""
+    fixed_thing = (cells["label"] & FLEETING != 0) & (cells["label"] & int(Affordance.MOVABLE) == 0)
+    fullness: NDArray[np.int8] = (fixed_thing & (cells["trust"] > GLIMPSED)).astype(np.int8)
+    return fullness
+
+
 def _absorb(level: Level, visit: Level, row: int, column: int, least: int) -> bool:
     """Adds a visit whose corner is at this cell of the level, if they agree. The earlier sight of a cell stays."""
     (height, width), (rows, columns) = level.cells.shape, visit.cells.shape
@@ -83,7 +90,9 @@ def _absorb(level: Level, visit: Level, row: int, column: int, least: int) -> bo
     longer &= (visit.cells["tile"]["pattern"] == target["tile"]["pattern"]) & (
         visit.cells["label"] == target["label"]
     )
-    better = (visit.cells["trust"] > target["trust"]) | longer
+    # A coin or a gate may have gone before one of the visits came by.
+    fuller = np.sign(_fullness(visit.cells) - _fullness(target))
+    better = np.where(fuller, fuller > 0, (visit.cells["trust"] > target["trust"]) | longer)
     restless = target["restless"] | visit.cells["restless"]
     target[better] = visit.cells[better]
     target["restless"] = restless

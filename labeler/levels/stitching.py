@@ -12,15 +12,23 @@ from affordmap.instrument.scene import Placements
 from affordmap.labeler.camera import BACKGROUND, lines_left_behind, scroll_between
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
-from affordmap.labeler.levels.level import CELL, MOST_CELLS, Cells, Level, trimmed, undo_fades
+from affordmap.labeler.levels.level import (
+    CELL,
+    GLIMPSED,
+    MOST_CELLS,
+    SETTLED,
+    SETTLED_AT_EDGE,
+    Cells,
+    Level,
+    trimmed,
+    undo_fades,
+)
 from affordmap.labeler.levels.merging import Atlas
 from affordmap.labeler.objects.blocks import UI
 from affordmap.labeler.schema import Labels
 
 SETTLING = 12
 """A tile, or a whole scene, that lasts fewer game frames than this is part of a transition."""
-GLIMPSED, SETTLED_AT_EDGE, SETTLED = 1, 2, 3
-"""How far a cell is trusted. Scrolling games often leave wrong tiles or colours at the frame's edge."""
 REDRAWN_SHARE, REDRAWN_SHARE_UNSCROLLED = 0.4, 0.2
 """With this share of the settled cells changed for good, the game has drawn another place over the map."""
 

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from affordmap.instrument.intrinsics import inlined, kernel, lowest_bit
 from affordmap.instrument.painter import ONE, Owners
 from affordmap.instrument.patterns import BLOCK_SIZE, SIZE, as_drawn
-from affordmap.instrument.scene import Placements
+from affordmap.instrument.scene import UNCLIPPED, Placements
 from affordmap.labeler.labeller import AVATAR, NO_NAME, Names
 from affordmap.labeler.objects.blocks import UI, Groups, block_origin, group_blocks
 from affordmap.labeler.schema import UNKNOWN, Labels
-from affordmap.labeler.sprites import NO_GROUP, SPRITE, assign_groups
+from affordmap.labeler.sprites import ACTOR_PARTS, NO_GROUP, SPRITE, assign_groups
 
 BOX = np.dtype([(side, "i4") for side in ("left", "top", "right", "bottom")])
 """The right and bottom are just outside it."""
@@ -53,17 +53,38 @@ def _is_blank(sprite: np.void) -> bool:
     return not sprite["low"] | sprite["high"]
 
 
+@inlined
+def _grow_together(upper: np.void, lower: np.void) -> bool:
+    """Whether two parts overlap, or have pixels on both sides of the seam between them."""
+    top, bottom = (
+        as_drawn(upper["low"] | upper["high"], upper["flags"]),
+        as_drawn(lower["low"] | lower["high"], lower["flags"]),
+    )
+    seam = top >> np.uint64(SIZE * (SIZE - 1)) and bottom & np.uint64(UNCLIPPED)
+    return bool(abs(upper["x"] - lower["x"]) < SIZE and (lower["y"] - upper["y"] < SIZE or seam))
+
+
+@inlined
+def _is_limb(groups: Groups, parts: NDArray[np.int64], group: int) -> bool:
+    count = 0
+    for index in parts:
+        count += groups[index] == group
+    return count < ACTOR_PARTS
+
+
 @kernel
 def _join_avatar(placements: Placements, parts: NDArray[np.int64], groups: Groups) -> None:
-    """The dictionary says that these parts are one actor, so they need only touch."""
+    """Parts that the dictionary names avatar need only touch, unless they look like two heroes."""
     for first in parts:
         for second in parts:
             a, b = placements[first], placements[second]
             kept, dropped = groups[first], groups[second]
-            if kept < dropped and max(abs(a["x"] - b["x"]), abs(a["y"] - b["y"])) <= SIZE:
+            if kept == dropped or abs(a["x"] - b["x"]) > SIZE or not 0 <= b["y"] - a["y"] <= SIZE:
+                continue
+            if _grow_together(a, b) or _is_limb(groups, parts, kept) or _is_limb(groups, parts, dropped):
                 for index in range(len(groups)):
-                    if groups[index] == dropped:
-                        groups[index] = kept
+                    if groups[index] == max(kept, dropped):
+                        groups[index] = min(kept, dropped)
 
 
 @numba.njit(cache=True)

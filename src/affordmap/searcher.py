@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
 
+import numpy as np
+
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.recording.build import Progress
 from affordmap.labeler.frame import Frame
@@ -29,7 +31,7 @@ def frame_at(frames: Frames, number: int) -> Frame:
 
 
 def _examples(given: Example | Sequence[Example] | None, frames: Frames) -> list[Frame]:
-    listed = [] if given is None else given if hasattr(given, "__len__") else [given]
+    listed = [] if given is None else given if np.iterable(given) and not isinstance(given, str) else [given]
     if len(listed) > MOST_EXAMPLES:
         raise AffordmapError(f"a search takes {MOST_EXAMPLES:,} examples at most; give fewer")
     return [example if isinstance(example, Frame) else frame_at(frames, example) for example in listed]
