@@ -3,7 +3,9 @@
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from affordmap.instrument.rom import Rom
 from benchmarks.common import DEMO_ROMS, Row, benchmark_roms, cpu_seconds, print_rows, random_replay
 from benchmarks.recording import step_pyboy, step_stable_retro
 
-FRAMES, REPEATS, RESETS = 1200, 2, 10
+FRAMES, TURNS, RESETS = 1200, 5, 10
 EVERY_ROM = (("grid", 1), ("grid", 4))
 DEMO_ONLY = (("mask", 4), ("objects", 4), ("pixels", 4))
 
@@ -34,18 +36,27 @@ def _rows(rom: Rom, start: str) -> Iterator[Row]:
     replay = random_replay(rom, start, opening + FRAMES)
     title = replace(replay, buttons=replay.buttons[:opening], commands=replay.commands[:opening])
     step = step_stable_retro if rom.console is Console.NES else step_pyboy
-    bare = cpu_seconds(lambda: step(rom, replay), REPEATS) - cpu_seconds(lambda: step(rom, title), REPEATS)
+
+    def bare_seconds() -> float:
+        return cpu_seconds(lambda: step(rom, replay), 1) - cpu_seconds(lambda: step(rom, title), 1)
+
     held, actions = np.unique(replay.buttons[opening:], return_inverse=True)
     choices = [affordmap.Buttons(int(buttons)) for buttons in held]
-    for observe, skip in EVERY_ROM + DEMO_ONLY * (rom.path in DEMO_ROMS):
-        with warnings.catch_warnings(action="ignore"):  # A game without labels costs as much to observe.
-            env = affordmap.make_env(rom.path, observe, start=start, actions=choices, frame_skip=skip)
-        with env:
-            seconds = min(_play(env, actions[::skip].tolist()) for _ in range(REPEATS))
-            what = f"step {rom.path.name}, {observe}, frame_skip={skip}"
-            yield Row(what, FRAMES / seconds, "frames/s", "bare emulator", FRAMES / bare)
-            if skip == 1:
-                yield Row(f"reset {rom.path.name}", 1000 * cpu_seconds(env.reset, RESETS), "ms")
+    settings = EVERY_ROM + DEMO_ONLY * (rom.path in DEMO_ROMS)
+    with warnings.catch_warnings(action="ignore"), ExitStack() as stack:  # Unlabelled, a game costs as much.
+        make = partial(affordmap.make_env, rom.path, start=start, actions=choices)
+        envs = [stack.enter_context(make(observe, frame_skip=skip)) for observe, skip in settings]
+        # Turn by turn, so that other load on the machine falls on both sides alike.
+        turns = [
+            [bare_seconds(), *(_play(env, actions[:: env.frame_skip].tolist()) for env in envs)]
+            for _ in range(TURNS)
+        ]
+        bare, *rates = FRAMES / np.median(turns, axis=0)
+        for (observe, skip), rate in zip(settings, rates, strict=True):
+            yield Row(
+                f"step {rom.path.name}, {observe}, frame_skip={skip}", rate, "frames/s", "bare emulator", bare
+            )
+        yield Row(f"reset {rom.path.name}", 1000 * cpu_seconds(envs[0].reset, RESETS), "ms")
 
 
 def measure() -> Iterator[Row]:
