@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,8 +12,8 @@ from affordmap.games.game import ADAPTER, Game
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import write_atomic
 from affordmap.labeler.dictionary import Dictionary, Entry, Key, Kind, Source
-from affordmap.labeler.schema import AFFORDANCES, Affordance
-from affordmap.labeler.tables import Row, format_table, read_table
+from affordmap.labeler.schema import AFFORDANCES, CHANNELS, Affordance
+from affordmap.labeler.tables import Row, format_rows, read_table
 
 KEY_COLUMNS = ("kind", "pattern", "block", "palette", "region")
 COLUMNS = (*KEY_COLUMNS, *AFFORDANCES, "source", "name")
@@ -91,14 +92,12 @@ def read_dictionary(game: Game) -> Dictionary:
     return dictionary
 
 
-def _cells(entry: Entry) -> dict[str, object]:
-    kind, pattern, block, palette, region = entry.key
-    key = (kind, pattern_name(pattern), "" if block is None else block_name(block), palette, region)
-    channels = (int(entry.affordances) >> channel & 1 for channel in range(len(AFFORDANCES)))
-    return {
-        **entry.other_cells,
-        **dict(zip(COLUMNS, (*key, *channels, entry.source, entry.name), strict=True)),
-    }
+@lru_cache(1 << 16)
+def _line(key: Key, affordances: Affordance, *rest: str) -> str:
+    """Remembered, since the labelling page saves the whole file at each key press."""
+    kind, pattern, block, palette, region = key
+    names = kind, pattern_name(pattern), "" if block is None else block_name(block), palette, region
+    return format_rows([(*names, *CHANNELS[affordances].astype(int), *rest)])
 
 
 def _order(entry: Entry) -> tuple[object, ...]:
@@ -109,7 +108,11 @@ def _order(entry: Entry) -> tuple[object, ...]:
 def write_dictionary(path: Path, dictionary: Dictionary) -> None:
     entries = sorted(dictionary.values(), key=_order)
     own_columns = dict.fromkeys(column for entry in entries for column in entry.other_cells)
-    write_atomic(path, format_table([*COLUMNS, *own_columns], map(_cells, entries)))
+    lines = [format_rows([(*COLUMNS, *own_columns)])]
+    for entry in entries:
+        own_cells = (entry.other_cells.get(column, "") for column in own_columns)
+        lines.append(_line(entry.key, entry.affordances, entry.source, entry.name, *own_cells))
+    write_atomic(path, "".join(lines))
 
 
 def labels_lock(game: Game) -> AbstractContextManager[object]:

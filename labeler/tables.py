@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from affordmap.instrument.errors import AffordmapError
@@ -112,9 +112,11 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
 
-def format_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+def format_rows(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_as_text, columns))
-    writer.writerows([_as_text(row.get(column, "")) for column in columns] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
     return text.getvalue()
+
+
+def format_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+    return format_rows(chain([columns], ([row.get(column, "") for column in columns] for row in rows)))
