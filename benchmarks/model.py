@@ -21,7 +21,9 @@ from affordmap.model.weights import load_network, new_network
 from benchmarks.common import DEMO_ROMS, Row, cpu_seconds, print_rows, random_replay_file, run_python
 
 CPU = torch.device("cpu")
-STEPS, BASELINE_STEPS, PREDICTED, ROUNDS = 10, 1, 8, 4
+STEPS, PREDICTED, ROUNDS = 10, 80, 4
+BASELINE_SHARE = 0.1
+"""The authors' network does this much of the work, which takes it about as long."""
 SHORT, LONG = 2000, 40_000
 
 
@@ -50,12 +52,12 @@ def _speed_rows(frames: Frames, console: str) -> Iterator[Row]:
         networks["the same in bfloat16"] = new_network(Architecture.BASIC).move_to(CPU)
     works = {("load", ""): (STEPS * BATCH_SIZE, lambda: [batches[step] for step in range(STEPS)])}
     for name, network in networks.items():
-        steps = STEPS if name == "ours" else BASELINE_STEPS
+        steps, count = (round(n * (1 if name == "ours" else BASELINE_SHARE)) for n in (STEPS, PREDICTED))
         works["train", name] = (
             steps * BATCH_SIZE,
             partial(_train, network, Optimiser(network), batches, steps),
         )
-        works["predict", name] = PREDICTED, partial(_predict, network, images)
+        works["predict", name] = count, partial(_predict, network, images[:count])
     # They take turns, so that other load on the machine falls on all alike.
     rounds = [[count / cpu_seconds(work, 1) for count, work in works.values()] for _ in range(ROUNDS)]
     speeds = dict(zip(works, np.max(rounds, axis=0), strict=True))

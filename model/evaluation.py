@@ -1,8 +1,11 @@
 """Scores a model on held-out frames, beside a guess that ignores the image."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from pydantic import BaseModel
 
+from affordmap.labeler.frame import Frame
 from affordmap.labeler.schema import AFFORDANCES, Labels, pack_labels
 from affordmap.model.metrics import Scores, Tally
 from affordmap.model.predictor import Predictor
@@ -40,8 +43,7 @@ def majority_labels(survey: Survey, train: Entries, game: str, shape: tuple[int,
     return pack_labels(2 * present > known[..., None], np.ones(shape, bool))
 
 
-def tally(predictor: Predictor, survey: Survey, entries: Entries) -> Tally:
-    frames = map(survey.frame, entries)
+def tally(predictor: Predictor, frames: Iterable[Frame]) -> Tally:
     return sum((Tally.of(frame.labels, predictor.labels(frame.image)) for frame in frames), Tally())
 
 

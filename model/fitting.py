@@ -95,7 +95,9 @@ def fit(
         timed = history.seconds / settings.seconds if settings.seconds else 0
         history.done = min(max(history.step / settings.step_count, timed), 1)
         if history.is_due_a_point:
-            score = tally(Predictor(network), survey, spread(fold.test, CURVE_FRAMES)).scores().mean
+            score = (
+                tally(Predictor(network), map(survey.frame, spread(fold.test, CURVE_FRAMES))).scores().mean
+            )
             history.curve.append(Point(step=history.step, loss=fmean(history.losses), held_out=score))
             history.losses.clear()
         if monotonic() - saved >= CHECKPOINT_SECONDS or history.done == 1:

@@ -23,7 +23,8 @@ HINT_WIDTH = 8
 SURE_LOGIT = 4.0
 REFINED_SHARE = 0.11
 """In training, the share of cells that are refined: those with the most error."""
-REFINED_AT_ONCE = 1024
+REFINED_AT_ONCE, REFINED_MULTIPLE = 1024, 32
+"""PyTorch compiles and keeps a kernel for each new shape, so the number of refined cells is rounded up."""
 ENTROPY_WEIGHT, DICE_SMOOTHING = 10, 64
 PRIOR_LOGIT = -3.0
 EDGE_FALLOFFS = (2, 8)
@@ -169,6 +170,7 @@ class PixelSegNet(Network):
             batch, images.shape[1] // CELL, CELL, -1, CELL * CHANNEL_COUNT
         )
         doubtful = (logits.abs().amin(1) < SURE_LOGIT).nonzero()[:, 0]
+        doubtful = torch.cat([doubtful, doubtful[-1:].repeat(-len(doubtful) % REFINED_MULTIPLE)])
         for cells in doubtful.split(REFINED_AT_ONCE) if len(doubtful) else ():
             refined = self._refine(images, features, logits, cells).sigmoid()
             pixels.transpose(2, 3)[_places(cells, images)] = refined.view(len(cells), CELL, -1)

@@ -1,0 +1,150 @@
+"""The studies behind docs/training.md: `python -m benchmarks.model_accuracy WORK STUDY...`.
+
+They need AFFORDMAP_ROMS and AFFORDMAP_VGAC. WORK keeps recordings and models, so a stopped study carries on.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import affordmap
+from affordmap.instrument.errors import AffordmapError
+from affordmap.model.evaluation import TESTED_FRAMES, Evaluation, tally
+from affordmap.model.metrics import Scores
+from affordmap.model.report import Report, table
+from affordmap.model.splits import make_folds
+from affordmap.model.survey import spread
+from affordmap.model.training import survey_for
+from benchmarks.common import DEMO_ROMS, outside_folder
+from benchmarks.jigsaw import pretrain
+
+DEMOS = {rom.parent.name: rom for rom in DEMO_ROMS}
+OTHERS = ("nesdoug.nes", "sgthelmet.nes", "lalaprologue.nes", "nova.nes", "squishy.gb", "big2small.gb")
+GAMES = (*DEMOS, *(Path(rom).stem for rom in OTHERS))
+NOT_FREE = "nova"
+EXPLORED, SEEDS = 20_000, {"a": 1, "b": 2}
+EVERY_AUGMENTATION = "paste,mirror,palette,scroll"
+GAME_STEPS, ABLATION_STEPS, JIGSAW_STEPS = 1200, 800, 400
+UNSEEN_STEPS, PRETRAINED_STEPS = 2000, 10_000
+
+Rows = Iterator[list[str]]
+
+
+def _outside(variable: str) -> Path:
+    folder = outside_folder(variable)
+    if folder is None:
+        raise AffordmapError(f"this study needs outside data; set {variable}")
+    return folder
+
+
+def _runs(work: Path, *games: str) -> list[Path]:
+    """A demo's replays, or two explorations of another game."""
+    runs = []
+    for game in games:
+        for name, seed in (
+            {game: 0} if game in DEMOS else {f"{game}-{n}": s for n, s in SEEDS.items()}
+        ).items():
+            runs.append(work / "runs" / name)
+            if runs[-1].exists():
+                continue
+            if game in DEMOS:
+                affordmap.record(DEMOS[game], DEMOS[game].parent / "replays", runs[-1])
+            else:
+                rom = _outside("AFFORDMAP_ROMS") / OTHERS[GAMES.index(game) - len(DEMOS)]
+                affordmap.record(rom, [], runs[-1], explore=EXPLORED, seed=seed)
+    return runs
+
+
+def _train(folder: Path, data: list[Path], **choices: Any) -> tuple[Report, list[Evaluation]]:
+    if not (folder / "report.json").exists():
+        affordmap.train(data, folder, **choices)
+    report = Report.model_validate_json((folder / "report.json").read_bytes())
+    return report, [fold.test for fold in report.folds if fold.test]
+
+
+def _means(*scores: Scores) -> list[str]:
+    """For several folds, the worst of each."""
+    hamming, iou = zip(*((one.mean.hamming, one.mean.iou) for one in scores), strict=True)
+    return [f"{max(hamming):.5f}", f"{min(iou):.3f}"]
+
+
+def _ious(scores: Scores) -> list[str]:
+    return [f"{scores.affordances[name].iou or 0:.2f}" for name in ("solid", "ui")]
+
+
+def loz(work: Path) -> Rows:
+    yield ["network", "split", "Hamming", "mean IoU", "majority: Hamming", "mean IoU", "CPU seconds a fold"]
+    for architecture in "pixel", "basic":
+        for split in "random", "room":
+            folder, data = work / f"loz-{architecture}-{split}", [_outside("AFFORDMAP_VGAC") / "loz"]
+            report, tests = _train(folder, data, architecture=architecture, split=split, folds=3)
+            scores = *_means(*(test.model for test in tests)), *_means(*(test.majority for test in tests))
+            yield [architecture, split, *scores, f"{fmean(fold.cpu_seconds for fold in report.folds):.0f}"]
+
+
+def games(work: Path) -> Rows:
+    from benchmarks.box_accuracy import mean_average_precision
+
+    yield ["game", "Hamming", "mean IoU", "majority: Hamming", "mean IoU", "box mAP50", "mAP50-95"]
+    for game in GAMES:
+        report, (test,) = _train(work / game, _runs(work, game), steps=GAME_STEPS)
+        survey = survey_for([affordmap.open(run) for run in _runs(work, game)], report.settings)
+        frames = map(survey.frame, spread(make_folds(survey, report.settings)[0].test, TESTED_FRAMES))
+        precisions = mean_average_precision(affordmap.load_predictor(work / game), frames)
+        yield [game, *_means(test.model), *_means(test.majority), *(f"{value:.2f}" for value in precisions)]
+
+
+def unseen(work: Path) -> Rows:
+    yield ["left out", "solid", "ui", "mean IoU", "majority: solid", "ui"]
+    choices = {"split": "game", "steps": UNSEEN_STEPS, "augment": EVERY_AUGMENTATION}
+    for test in _train(work / "unseen", _runs(work, *GAMES), **choices)[1]:
+        yield [*test.games, *_ious(test.model), _means(test.model)[1], *_ious(test.majority)]
+
+
+def ablation(work: Path) -> Rows:
+    yield ["data", "training", "Hamming", "mean IoU"]
+    screenshots, recording = [_outside("AFFORDMAP_VGAC") / "loz"], _runs(work, "demo-gbc")
+    for name, data, split, augments in (
+        ("loz", screenshots, "random", ("none", "paste", "mirror", "paste,mirror")),
+        (
+            "demo-gbc",
+            recording,
+            "episode",
+            ("none", "paste", "paste,mirror", "paste,palette", "paste,scroll"),
+        ),
+    ):
+        choices = {"split": split, "steps": ABLATION_STEPS}
+        for augment in augments:
+            report, (test,) = _train(work / f"ablation-{name}-{augment}", data, augment=augment, **choices)
+            yield [name, augment, *_means(test.model)]
+        start = work / f"jigsaw-{name}.safetensors"
+        if not start.exists():
+            frames = affordmap.open(data[0])
+            (fold,) = make_folds(survey_for([frames], report.settings), report.settings)
+            print("jigsaw loss", pretrain(frames.select(fold.train["position"]), start, JIGSAW_STEPS))
+        _, (test,) = _train(work / f"ablation-{name}-jigsaw", data, start_from=start, **choices)
+        yield [name, "jigsaw, then the default", *_means(test.model)]
+
+
+def pretrained(work: Path) -> Rows:
+    """Its model.safetensors is the one that ships."""
+    yield ["game", "solid", "ui", "Hamming", "mean IoU"]
+    runs = _runs(work, *(game for game in GAMES if game != NOT_FREE))
+    _, (test,) = _train(work / "pretrained", runs, steps=PRETRAINED_STEPS, augment=EVERY_AUGMENTATION)
+    for game, scores in test.games.items():
+        yield [game, *_ious(scores), *_means(scores)]
+    predictor = affordmap.load_predictor(work / "pretrained")
+    for path in _runs(work, NOT_FREE)[0], *(_outside("AFFORDMAP_VGAC") / name for name in ("loz", "sm3")):
+        scores = tally(predictor, affordmap.open(path).spread(TESTED_FRAMES)).scores()
+        yield [f"{path.name}, unseen", *_ious(scores), *_means(scores)]
+
+
+STUDIES = {study.__name__: study for study in (loz, games, unseen, ablation, pretrained)}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3 or not set(sys.argv[2:]) <= set(STUDIES):
+        sys.exit(f"give a folder to work in, and some of these studies: {', '.join(STUDIES)}")
+    for study in sys.argv[2:]:
+        print("\n".join(table(list(STUDIES[study](Path(sys.argv[1]))))))
