@@ -35,7 +35,7 @@ from affordmap.model.survey import Progress, Survey, take_survey
 from affordmap.model.weights import MODEL_FILE, NETWORKS, load_network, model_file, new_network, save_network
 
 PLAN, RESULT, CHECKPOINT = "training.json", "result.json", "checkpoint.safetensors"
-FEWEST_SURVEYED, MOST_SURVEYED = 1000, 100_000
+FEWEST_SURVEYED, MOST_SURVEYED = 250, 100_000
 DRAWS_A_FRAME, SURVEYED_A_SECOND = 2, 50
 GPU_WORKERS = 4
 
