@@ -160,6 +160,7 @@ def choose_blocks(
     options, totals = _shortlist(excess, quads.reshape(-1, 4)[first], arts, index.block_costs[blocks], novel)
     # Each row of cells bears its share of its blocks' cost: half, or all if the other half is hidden.
     costs = totals[:, 0] - np.log(np.exp(totals[:, :1] - totals).sum(axis=1))
+    costs += novel * (options[:, 0] == NO_BLOCK)
     halves = shown[quads].reshape(*group_at.shape, 2, 2)
     shares = 2 * halves.any(axis=2).mean(axis=2) / np.maximum(halves.any(axis=3).sum(axis=2), 1)
     parities = _parities(-costs[group_at] * shares, rows)

@@ -20,7 +20,6 @@ SIMILAR = 45.0
 """How far apart two colours can be and still shift alike from one emulator to another."""
 SURE, UNSURE = 10.0, 48.0
 """How far a colour may be from where it is expected: if it was seen in the capture, and if it was not."""
-RIPPED = 70.0
 SAME_PALETTE = 7.0
 """A noisy capture whose colours are mostly this near the pack's has the pack's palette."""
 

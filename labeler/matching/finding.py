@@ -69,7 +69,8 @@ class Finder:
 
     def _choose_tiles(self) -> tuple[Tiles, Mask]:
         tiles = self._tiles.choose(self._cells, self._tiles.costs(self._cells))
-        return tiles, self._misses(tiles.arts, np.arange(len(self._lighting.arts)))
+        used = np.bincount(tiles.arts.ravel()) > 0
+        return tiles, self._misses((np.cumsum(used) - 1)[tiles.arts], np.flatnonzero(used))
 
     def _seam_cost(self, bands: list[Band]) -> float:
         cells = cut_cells(self._read.words, self._read.visible, cell_rows(bands))
@@ -122,7 +123,7 @@ class Finder:
                 in_front = (
                     self._tiles.paint(left.shape, self._cells.kinds, self._tiles.numbers[self._arts]) > 0
                 )
-            if near.any() and (near := sprites.search(stages[0], left, near, in_front)).any():
+            if (near := sprites.search(stages[0], left, near, in_front)).any():
                 self._cut_again()
                 self._arts, self._left = self._guess()
             else:

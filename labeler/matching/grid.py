@@ -21,8 +21,7 @@ Votes = NDArray[np.float32]
 FILTER_BITS = 22
 RICH_EDGES = 14
 """A shape with this many edges between its colours is unlikely to turn up by chance."""
-SWITCH_COST = 70.0
-USUAL_SWITCH_COST = 8.0
+SWITCH_COST, USUAL_SWITCH_COST, UNSEEN_SWITCH_COST = 70.0, 8.0, 300.0
 RICH_LEAD = 2.5
 """A band needs this many more telling windows than another band's grid would give it."""
 WINDOW = np.ones((SIZE, SIZE), np.uint8)
@@ -141,13 +140,19 @@ def best_path(gains: Votes, switch_costs: Votes) -> NDArray[np.intp]:
 
 
 class GridFinder:
-    def __init__(self, height: int, known: NDArray[np.uint8], splits: NDArray[np.floating]) -> None:
-        """`splits` says for each line how usual it is for a band to start there, from 0 to 1."""
+    def __init__(
+        self, height: int, known: NDArray[np.uint8], splits: NDArray[np.floating], never: bool
+    ) -> None:
+        """`splits` says for each line how usual it is for a band to start there, from 0 to 1.
+
+        `never` says that the game has been watched, and has not been seen to have bands.
+        """
         self._height, self._known = height, known
         lines, grids = np.arange(height)[:, None], np.arange(AREA)
         # Failing better evidence, a band ends where a row of cells does, above all an unscrolled row.
         at_row_end = ((lines - grids // SIZE) % SIZE == 0) * np.where(grids == 0, 3, 1)
-        costs = SWITCH_COST - (SWITCH_COST - USUAL_SWITCH_COST) * splits[:, None] - at_row_end
+        most = UNSEEN_SWITCH_COST if never else SWITCH_COST
+        costs = most - (most - USUAL_SWITCH_COST) * splits[:, None] - at_row_end
         self._switch_costs = (costs / 2).astype(np.float32)
 
     def bands(self, signatures: Words) -> list[Band]:

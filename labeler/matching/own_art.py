@@ -103,11 +103,12 @@ def unlike(placements: Placements, layer: Layer, taken: Words) -> Mask:
 
 def cut_parts(words: NDArray[np.uint32], wanted: Mask) -> tuple[NDArray[np.uint32], Mask, NDArray, NDArray]:
     """A picture as (N, 64) cells from its top left: their colours, wanted pixels, x and y. None is empty."""
-    spare = [(0, -side % SIZE) for side in wanted.shape]
-    rows, columns = (-(-side // SIZE) for side in wanted.shape)
-    words, wanted = (
-        np.pad(values, spare).reshape(rows, SIZE, columns, SIZE).swapaxes(1, 2).reshape(-1, AREA)
-        for values in (words, wanted)
-    )
+    (height, width), both = wanted.shape, []
+    rows, columns = -(-height // SIZE), -(-width // SIZE)
+    for values in (words, wanted):
+        whole = np.zeros((rows * SIZE, columns * SIZE), values.dtype)
+        whole[:height, :width] = values
+        both.append(whole.reshape(rows, SIZE, columns, SIZE).swapaxes(1, 2).reshape(-1, AREA))
+    words, wanted = both
     kept = np.flatnonzero(wanted.any(axis=1))
     return words[kept], wanted[kept], kept % columns * SIZE, kept // columns * SIZE

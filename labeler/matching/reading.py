@@ -56,7 +56,12 @@ class Reader:
         splits = np.minimum(layout["splits"][: len(world)] / max(0.02 * layout["frames"], 1), 1)
         edges = np.flatnonzero(np.diff(world.any(axis=1))) + 1
         splits[edges] = 1
-        self._grids = GridFinder(len(world), index.signature_filter, splits)
+        self._grids = GridFinder(
+            len(world),
+            index.signature_filter,
+            splits,
+            bool(layout["frames"] > 100 * (layout["splits"].sum() + 1)),
+        )
         self._has_margins = layout["margins"] > layout["frames"] / 2
         self._may_have_margins = world.shape[1] == 256 and (layout["margins"] > 0 or not layout["frames"])
         self.growing = bool((pack.looks["origin"] == Origin.CAPTURED).all())

@@ -220,7 +220,7 @@ def light(
     nearest, gap = gaps.argmin(axis=1), gaps.min(axis=1)
     guessed = ~observed[:count]
     present = observed.copy()
-    present[:count] |= gap <= calibration.reach + (0 if clean else 0.7 * slack)
+    present[:count] |= gap <= np.maximum(calibration.reach, index.least_reach) + (0 if clean else 0.7 * slack)
     shifts = np.linalg.norm(table[:count] - calibration.expected, axis=1)
     known = Calibration(
         table[:count].copy(),

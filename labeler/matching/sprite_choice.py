@@ -31,8 +31,9 @@ from affordmap.labeler.matching.sprite_search import (
 )
 
 FOLLOWING_TURNS = 3
+SMALL_PART = 16
 STRANGE_EDGES, NEVER = 22, 1000
-LARGEST_PLAIN, MOST_PLAIN_PIXELS = 36, 2000
+LARGEST_PLAIN, MOST_PLAIN_PIXELS = 96, 2500
 MOVING, LEAST_NOISE = np.float32([1.7, 1.6, 1.6]), np.float32([5, 13, 13])
 """A video spends fewer bits on what moves."""
 SUPPORT_WORTH = 10.0
@@ -124,9 +125,13 @@ def is_telling(parts: Parts) -> Mask:
 
 def _small_blobs(left: Mask) -> Mask:
     """What is left of a known sprite, or is a plain one, is small. Anything larger is new art."""
-    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(grown(left).view(np.uint8), ltype=cv2.CV_16U)
+    x, y, width, height = cv2.boundingRect(left.view(np.uint8))
+    box, kept = np.s_[y : y + height, x : x + width], np.zeros_like(left)
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(grown(left[box]).view(np.uint8), ltype=cv2.CV_16U)
     small = boxes[:, 2:4].max(axis=1) <= LARGEST_PLAIN
-    return left & (small & (np.cumsum(boxes[:, 4] * small) < MOST_PLAIN_PIXELS))[numbers]
+    small[0] = False
+    kept[box] = (small & (np.cumsum(boxes[:, 4] * small) < MOST_PLAIN_PIXELS)).take(numbers)
+    return kept
 
 
 class Stage(Enum):
@@ -174,7 +179,7 @@ class SpriteFinder:
             Stage.PLAIN: Search(lone, 0, NEVER),
         }
 
-    def _take(self, room: Parts, count: int, stage: Stage, left: Mask) -> Parts:
+    def _take(self, room: Parts, count: int, stage: Stage, following: bool, left: Mask) -> Parts:
         """Chooses among the first `count` of `room`, and clears from `left` what the chosen explain."""
         if not count:
             return room[:0]
@@ -189,8 +194,15 @@ class SpriteFinder:
         )
         found["behind"] = stage is Stage.BEHIND
         worthy = np.flatnonzero(
-            (is_telling(found) | (stage is Stage.PLAIN)) & (found["explained"] >= (1 if self._clean else 3))
+            (is_telling(found) | (stage is Stage.PLAIN and not following))
+            & (found["explained"] >= (1 if self._clean else 3))
         )
+        if stage is Stage.DETAILED and not following:
+            # A small part waits to be weighed against the plain ones, of which two may make the same picture.
+            small = (np.bitwise_count(found["pixels"][worthy]) < SMALL_PART) & (
+                found["support"][worthy] < GOOD_SUPPORT
+            )
+            worthy = worthy[~small | (self.index.looks["block"][found["look"][worthy]] > 0)]
         order = worthy[np.argsort(-scores[worthy], kind="stable")]
         chosen = _choose(found, order, self.index.tables.looks["label"][found["look"]], left, self.covered)
         new = found.take(order[chosen[order]])
@@ -203,6 +215,8 @@ class SpriteFinder:
 
         `in_front` is where the tiles could hide a part.
         """
+        if not (near.any() and self._searches[stage].shapes.any()):
+            return np.zeros_like(left)
         shown = self._visible if in_front is None else self._visible & (~in_front | left)
         before, left, tables = self.covered.copy(), left.copy(), self.index.tables
 
@@ -211,16 +225,14 @@ class SpriteFinder:
             masks = row_bytes(shown & ~self.covered), row_bytes(left)
             return Evidence(pixels, self._noise, steps, *masks, self._calibration)
 
-        places = grown(_small_blobs(left) & near if stage is Stage.PLAIN else near, WINDOW, (0, 0))
+        places = grown(_small_blobs(near) if stage is Stage.PLAIN else near, WINDOW, (0, 0))
         places[-SIZE:] = places[:, -SIZE:] = False
         room, search = np.empty(2 * MOST_CANDIDATES, CANDIDATE), self._searches[stage]
         count = propose(
             evidence(), tables, search, np.flatnonzero(places), search.shapes.copy(), room[:MOST_CANDIDATES]
         )
         for turn in range(FOLLOWING_TURNS + 1):
-            new = self._take(
-                room, count, stage if not turn or stage is Stage.BEHIND else Stage.DETAILED, left
-            )
+            new = self._take(room, count, stage, turn > 0, left)
             if turn == FOLLOWING_TURNS or not (len(new) and left.any()):
                 break
             count = follow(evidence(), tables, new, room[:MOST_CANDIDATES])

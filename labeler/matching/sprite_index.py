@@ -148,9 +148,14 @@ class SpriteIndex:
             partners["share"] >= CONSTANT_SHARE,
         )
         table["needy"] = np.isin(table["identity"], owners[constant])
-        # A drawn sprite is found by its detailed parts, and its plain ones only beside those.
-        detailed = np.isin(partners["identity"], table["identity"][self._edges >= RICH_EDGES])
-        self._follower = np.isin(table["identity"], owners[constant & detailed]) & (self.looks["block"] > 0)
+        # A drawn sprite is found by its large or detailed parts, and the others only beside those.
+        drawn, sizes = distinct(self.looks["block"])[1], np.bitwise_count(shapes[table["shape"], 0])
+        most_edges, largest = np.zeros((2, len(table)), np.intp)
+        np.maximum.at(most_edges, drawn, self._edges)
+        np.maximum.at(largest, drawn, sizes)
+        self._follower = (self.looks["block"] > 0) & (
+            (most_edges[drawn] >= 2 * SEED_EDGES) | (sizes < largest[drawn])
+        )
         self.rich_shapes = self._shapes_of(self._edges >= RICH_EDGES)
         self._recent: tuple[bytes | None, tuple[Words, Words]] = None, (self.rich_shapes, self.rich_shapes)
 

@@ -236,6 +236,11 @@ def propose(
                 explained = count_bits(shape[0] & unexplained)
                 if not explained or explained < LEAST_SHARE * count_bits(shape[0] & visible):
                     continue
+                if (
+                    count_bits(_around(shape[0]) & unexplained) > explained + SIZE // 2
+                    and not search.least_edges
+                ):
+                    continue
                 first, second, third = shape[1] & visible, shape[2] & visible, shape[3] & visible
                 if (
                     boundary_length(first, second | third) + boundary_length(second, third)

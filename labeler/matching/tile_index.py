@@ -22,7 +22,7 @@ from affordmap.labeler.matching.bits import (
     hash_of,
     number_words,
 )
-from affordmap.labeler.matching.colours import RIPPED, from_words
+from affordmap.labeler.matching.colours import from_words
 from affordmap.labeler.matching.grid import signature_filter
 from affordmap.labeler.matching.pack import ROWS, Origin, Pack, identities, is_faded
 from affordmap.labeler.schema import Labels
@@ -32,6 +32,7 @@ LabelsOf = Callable[[Placements], Labels]
 TEMPER = 0.6
 """Frames repeat each other, so a count says less than its size."""
 FEW_SIGHTINGS = 40
+RIPPED_TILE, RIPPED_SPRITE = 36.0, 70.0
 UNSEEN_PAIR = 0.03
 """How much less likely two blocks are to be neighbours if they never were."""
 
@@ -77,10 +78,9 @@ class TileIndex:
 
         words = np.unique(looks["colours"])
         own = looks["colours"][pack.looks["origin"] != Origin.DRAWN]
-        self.least_reach = np.where(
-            np.isin(words, own) | np.isin(words, self.looks["colours"]), 0, RIPPED
-        ).astype(np.float32)
-        """Sprite sheets come from all kinds of emulators, whatever the tiles came from."""
+        reach = np.where(np.isin(words, self.looks["colours"]), RIPPED_TILE, RIPPED_SPRITE)
+        self.least_reach = (reach * ~np.isin(words, own)).astype(np.float32)
+        """Sheets come from all kinds of emulators, even within one game's."""
         self.colour_words, self.colours = words, from_words(words)
         """All of the pack's colours, the sprites' too."""
         first, self.palette_of_art = distinct(hash_of(*self.arts["colours"].T))
@@ -94,7 +94,11 @@ class TileIndex:
         """A drawn art has labels only in its blocks. By itself, it goes by one with its commonest label."""
         arts = self.art_of_look[drawn]
         groups = distinct(hash_of(arts, self.look_labels[drawn]))[1]
-        shares = np.bincount(groups, counts[drawn])[groups] / np.bincount(arts, counts[drawn])[arts]
+        # One block that has an art is a hint, and no proof, of what the art is in another.
+        doubt = np.bincount(blocks := distinct(self.looks["block"][drawn])[1])[blocks] > 1
+        shares = np.bincount(groups, counts[drawn])[groups] / (
+            np.bincount(arts, counts[drawn])[arts] + 0.8 * doubt
+        )
         order = np.argsort(shares, kind="stable")
         self.art_agreement = np.ones(len(self.arts), np.float32)
         """The share of its blocks that have that label."""

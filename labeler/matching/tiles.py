@@ -51,7 +51,7 @@ class TileFinder:
             np.where(index.uses[lighting.arts], lighting.palettes, 0), return_inverse=True
         )
         self._colours = lighting.colours[used]
-        self._drawings = np.take_along_axis(palettes.reshape(-1, 4), self.numbers, 1)
+        self._drawings = palettes.take(4 * np.arange(len(self.numbers))[:, None] + self.numbers)
         self.palette_words = to_words(lighting.colours)[lighting.palettes]
         self._priors = index.art_costs[lighting.arts]
         self._rows, self._costs = dict[int, int](), np.zeros((0, len(lighting.arts)), np.uint16)
@@ -73,7 +73,7 @@ class TileFinder:
 
     def drawn(self, arts: Numbers) -> NDArray[np.uint32]:
         """(N, 64) colours."""
-        return np.take_along_axis(self.palette_words[arts], self.numbers[arts], 1)
+        return self.palette_words.take(4 * arts[:, None] + self.numbers[arts])
 
     def paint(self, shape: tuple[int, ...], kinds: Numbers, drawn: NDArray) -> NDArray[np.uint32]:
         canvas = np.zeros(shape, np.uint32)
@@ -87,7 +87,8 @@ class TileFinder:
         """Each art's cost over the cell's best, and then two columns: for an unseen corner and an unlit art."""
         least = costs.min(axis=1)
         # Under a sprite that the pack lacks, a pixel more or less says little.
-        weights = np.where(least <= self._fit_limits(cells.visible), 1, 0.03 if self.clean else 0.3)
+        missed = np.maximum(least / (CLEAN_MISS if self.clean else NOISY_MISS), 1)
+        weights = np.where(least <= self._fit_limits(cells.visible), 1, 0.1 / missed if self.clean else 0.3)
         excess = np.empty((len(costs), costs.shape[1] + 2), np.float32)
         np.multiply(
             costs - least[:, None], (weights / UNITS_PER_NAT).astype(np.float32)[:, None], excess[:, :-2]
