@@ -47,14 +47,16 @@ class Session:
 
     def press(self, what: str, key: str) -> Iterator[Row]:
         """From the key going down to the next question, frame and pictures being on screen."""
-        times, started = [], self.cpu_seconds()
+        times, work = [], 0.0
         for _ in range(PRESSES):
+            work -= self.cpu_seconds()
             self.page.keyboard.press(key)
             times.append(self.page.evaluate(DRAWN))
+            work += self.cpu_seconds()
             time.sleep(PAUSE)
         yield Row(f"{what}, median", float(np.median(times)), "ms")
         yield Row(f"{what}, slowest", max(times), "ms")
-        yield Row(f"{what}, mean", 1000 * (self.cpu_seconds() - started) / PRESSES, "CPU ms")
+        yield Row(f"{what}, mean", 1000 * work / PRESSES, "CPU ms")
 
 
 def _answer_most(address: str) -> None:

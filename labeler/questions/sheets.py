@@ -17,7 +17,7 @@ from affordmap.labeler.overlay import LEGEND_BACKGROUND, LEGEND_TEXT
 from affordmap.labeler.questions.answers import ANSWERS, COLUMNS, INDEX, Index, Item, has_answers
 from affordmap.labeler.questions.asking import MIXED, Question
 from affordmap.labeler.questions.entries import has_own_answer
-from affordmap.labeler.questions.guessing import Predict, best_guess
+from affordmap.labeler.questions.guessing import Predict, predicted_label
 from affordmap.labeler.questions.pictures import Portraits, Sighting
 from affordmap.labeler.questions.screens import Screen
 from affordmap.labeler.questions.workbench import Workbench
@@ -156,7 +156,9 @@ def write_sheets(
         keys = (key for parts in variants for key, _, _ in parts if question.reason != "labelled")
         kept = [key for key in keys if has_own_answer(bench.dictionary, key)]
         items[number] = Item(check=check, variants=variants, kept=kept)
-        label, _ = best_guess(question, portraits, predict)
+        label = question.guess
+        if label == UNKNOWN and predict:
+            label = predicted_label(question.variants[0], portraits, predict)
         guess = "" if label == UNKNOWN else "pieces" if label == MIXED else describe(label)
         share = f"{question.share:.4%}"
         rows.append(

@@ -86,7 +86,7 @@ def _read(
     watched = set(chosen[:: -(-len(chosen) // ANIMATION_SAMPLES)].tolist())
     for (frames, shown), firsts in zip(recording.looks(), recording.first_frames(), strict=True):
         distinct = np.unique(piece_signatures(shown) + shown["corner"], return_index=True)[1]
-        looks.append(shown[distinct])
+        looks.append(shown.take(distinct))
         first_frames.append(firsts[distinct])
         for index in chosen[(chosen >= frames.start) & (chosen < frames.stop)].tolist():
             scenes.append(recording[index].scene)

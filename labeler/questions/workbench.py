@@ -42,6 +42,12 @@ EVEN_FRAMES, RARE_FRAMES = 500, 400
 SWEEP_STEP = 1000
 
 
+def checked_frame(recording: Recording, frame: int) -> int:
+    if not 0 <= frame < len(recording):
+        raise AffordmapError(f"there is no frame {frame}; the last is {len(recording) - 1}")
+    return frame
+
+
 def _keys(recording: Recording) -> set[str]:
     return {episode.key for episode in recording.manifest.episodes}
 
@@ -265,9 +271,7 @@ class Workbench:
         return Frame(scene, self.labeller, source_of(episode, tick), index, tick=tick)
 
     def checked(self, frame: int) -> int:
-        if not 0 <= frame < len(self.recording):
-            raise AffordmapError(f"there is no frame {frame}; the last is {len(self.recording) - 1}")
-        return frame
+        return checked_frame(self.recording, frame)
 
     def region_for(self, frame: int, box: Box | None, sprites: bool = False, always: bool = False) -> Region:
         """The ui region that is this box of a frame, or its whole screen."""

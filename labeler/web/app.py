@@ -18,15 +18,16 @@ from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import UNKNOWN
 from affordmap.labeler.suggestions.evidence import ClipName, clip_path
 from affordmap.labeler.web import reports
+from affordmap.labeler.web.looks import Look, Viewing
 from affordmap.labeler.web.reports import Json, Listing
-from affordmap.labeler.web.selection import Coordinate, Selection, Variants, checked_variants, owner_at
+from affordmap.labeler.web.selection import Coordinate, Name, Scope, Variants, owner_at
 from affordmap.labeler.web.server import Guard, problem
-from affordmap.labeler.web.views import View, data_url, draw_view, quick_png, spotlight
+from affordmap.labeler.web.views import View, quick_png
 
 STATIC = Path(__file__).with_name("static")
+IDLE_SECONDS = 0.06
 FEW_CAPTURES = 200
 """These are matched sooner than workers start."""
-Name = Annotated[str, Field(max_length=200)]
 router = APIRouter(prefix="/api")
 
 
@@ -61,8 +62,11 @@ class Asked:
     having: str
     most: int
 
+    def overview(self) -> Json:
+        return reports.overview(self.bench, self.listing, self.having, self.most)
+
     def reply(self, **more: object) -> Response:
-        return JSONResponse(reports.overview(self.bench, self.listing, self.having, self.most) | more)
+        return JSONResponse(self.overview() | more)
 
 
 async def _asked(
@@ -85,23 +89,9 @@ async def timeline(desk: OpenDesk) -> Json:
     return reports.timeline(desk.bench)
 
 
-class Look(BaseModel):
-    variants: Annotated[list[int], Field(min_length=1, max_length=200)]
-    current: int
-    relabel: bool = False
-    predict: bool = False
-    mixed: bool = False
-
-
 @router.post("/variants")
 async def variants(desk: OpenDesk, look: Look) -> Response:
-    bench = desk.bench
-    checked_variants(bench, [*look.variants, look.current])
-    pictures = reports.variant_pictures(bench, look.variants, look.relabel)
-    pictures["mixture"] = look.mixed and reports.mixture(bench, look.current)
-    return JSONResponse(
-        pictures | reports.variant_details(bench, look.current, desk.predict if look.predict else None)
-    )
+    return JSONResponse(look.at(desk.bench, desk.predict))
 
 
 @router.get("/clips/{clip}")
@@ -124,36 +114,35 @@ async def pixel_facts(desk: OpenDesk, index: int, x: Coordinate, y: Coordinate) 
     return reports.pixel_facts(desk.bench.frame(index), owner_at(desk.bench, index, x, y))
 
 
-class Scope(BaseModel):
-    selection: Selection
-    region: Name | None = None
-
-
-class Viewing(BaseModel):
-    view: View
-    spotlight: Scope | None = None
-
-
 @router.post("/frames/{index}")
 async def view_frame(desk: OpenDesk, index: int, viewing: Viewing) -> Json:
-    frame, scope, warning = desk.bench.frame(index), viewing.spotlight, ""
-    picture = draw_view(frame, viewing.view)
-    try:
-        if scope and viewing.view == "picture":
-            picture = spotlight(frame, set(scope.selection.keys(desk.bench)), scope.region)
-    except AffordmapError as error:
-        warning = str(error)
-    return reports.frame_facts(frame) | {"picture": data_url(picture), "warning": warning}
+    return viewing.of(desk.bench, index)
 
 
 class Answer(Scope):
     label: Annotated[int, Field(ge=0, lt=UNKNOWN)] | None
     """None lets each piece take the label that it has elsewhere."""
     name: Name = ""
+    passed: list[str] | None = None
+    """The items that the tab has gone past. With it, the reply shows the next, which saves two requests."""
+    view: View = "picture"
+
+
+def _next_question(desk: Desk, items: list[Json], view: View) -> Json | None:
+    if not (items and "variants" in items[0]):
+        return None
+    variants, guess, portraits = items[0]["variants"], items[0]["guess"], desk.bench.portraits
+    # The one after it is made ready while the user looks at this one.
+    after = items[1].get("variants", []) if items[1:] else []
+    asyncio.get_running_loop().call_later(IDLE_SECONDS, lambda: [portraits[variant] for variant in after])
+    look = Look(
+        variants=variants, current=variants[0], predict=guess is None, mixed=guess == "mixed", view=view
+    )
+    return {"id": items[0]["id"], **look.at(desk.bench, desk.predict)}
 
 
 @router.post("/answer")
-async def answer(tab: Tab, answer: Answer) -> Response:
+async def answer(desk: OpenDesk, tab: Tab, answer: Answer) -> Response:
     bench, selection = tab.bench, answer.selection
     keys = selection.keys(bench)
     if isinstance(selection, Variants) and not selection.relabel:
@@ -161,7 +150,11 @@ async def answer(tab: Tab, answer: Answer) -> Response:
         if not np.isin(selection.variants, unknown).all():
             raise AffordmapError("that was labelled meanwhile, and is left so; change it under Labelled")
     labels = bench.labels_for(keys, answer.label, answer.region)
-    return tab.reply(changed=bench.answer(labels, answer.name))
+    changed, listed = bench.answer(labels, answer.name), tab.overview()
+    waiting = [
+        item for item in listed["items"] if answer.passed is not None and item["id"] not in answer.passed
+    ]
+    return JSONResponse(listed | {"changed": changed, "next": _next_question(desk, waiting, answer.view)})
 
 
 @router.post("/forget")

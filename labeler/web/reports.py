@@ -1,6 +1,5 @@
 """The workbench as JSON, for the page."""
 
-from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import lru_cache
@@ -8,19 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from affordmap.instrument.painter import paint
-from affordmap.instrument.scene import CERTAIN, FLIP_X, FLIP_Y, NO_OWNER, Layer, Scene
+from affordmap.instrument.scene import CERTAIN, FLIP_X, FLIP_Y, NO_OWNER, Layer
 from affordmap.labeler.dictionary import Entry, Key
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.labels_csv import block_name, pattern_name
-from affordmap.labeler.masks import pixel_labels
-from affordmap.labeler.overlay import COLOURS, overlay
+from affordmap.labeler.overlay import COLOURS
 from affordmap.labeler.questions.asking import MIXED, Question, variant_name
-from affordmap.labeler.questions.entries import has_own_answer
-from affordmap.labeler.questions.guessing import Predict, best_guess
 from affordmap.labeler.questions.pictures import Portrait, Portraits
 from affordmap.labeler.questions.tally import by_region
-from affordmap.labeler.questions.things import Things
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import AFFORDANCES, UNKNOWN
 from affordmap.labeler.suggestions.evidence import Suggestion
@@ -28,7 +22,7 @@ from affordmap.labeler.web.views import data_url
 
 Json = dict[str, Any]
 Listing = Literal["unknown", "suggested", "screens", "labelled"]
-SCREENS, MIXTURE_SCALE = 30, 6
+SCREENS = 30
 MEANINGS = {
     "solid": "stops an agent moving through it",
     "movable": "an agent can shift it",
@@ -59,18 +53,18 @@ def listed_questions(bench: Workbench, listing: Listing, having: str) -> list[Qu
 
 
 @lru_cache(4096)
-def _drawn(portrait: Portrait, own: frozenset[int]) -> Json:
-    """Bare RGBA, which a page puts on a canvas quicker than it loads a PNG."""
-    return {"width": portrait.size[0], "rgba": b64encode(portrait.picture(list(own)).tobytes()).decode()}
+def _drawn(portrait: Portrait, own: frozenset[int]) -> str:
+    return data_url(portrait.picture(list(own)))
 
 
-def _picture(things: Things, portrait: Portrait, variant: int, kept: Iterable[int] = ()) -> Json:
+def picture_of(portraits: Portraits, variant: int, kept: Iterable[int] = ()) -> str:
     """The `kept` pieces are faint, as are parts of another actor that it was touching."""
+    things, portrait = portraits.things, portraits[variant]
     family = things.family[things.variant_of[portrait.pieces]] == things.family[variant]
     return _drawn(portrait, frozenset(portrait.pieces[family].tolist()).difference(kept))
 
 
-def _suggestion(bench: Workbench, variant: int) -> Suggestion | None:
+def suggestion_for(bench: Workbench, variant: int) -> Suggestion | None:
     """Where its pieces have several, the least confident."""
     keys = (bench.survey.keys[piece] for piece in bench.things.pieces[variant])
     suggestions = filter(None, (bench.evidence.about(key, bench.dictionary) for key in keys))
@@ -79,12 +73,12 @@ def _suggestion(bench: Workbench, variant: int) -> Suggestion | None:
 
 def _question(bench: Workbench, portraits: Portraits, question: Question) -> Json:
     suggested = question.variants if question.reason == "suggested" else []
-    suggestions = filter(None, (_suggestion(bench, variant) for variant in suggested))
+    suggestions = filter(None, (suggestion_for(bench, variant) for variant in suggested))
     return {
         "id": f"v{question.variants[0]}",
         "kind": question.kind,
         "variants": question.variants,
-        "picture": _picture(bench.things, portraits[question.variants[0]], question.variants[0]),
+        "picture": picture_of(portraits, question.variants[0]),
         "share": question.share,
         "guess": _label(question.guess),
         "reason": question.reason,
@@ -163,47 +157,6 @@ def timeline(bench: Workbench) -> Json:
     samples = bench.survey.samples
     shares = bench.tally.unknown_pixels() / [np.prod(sample.scene.shape) for sample in samples]
     return {"frames": [sample.index for sample in samples], "unknown": shares.tolist()}
-
-
-def variant_pictures(bench: Workbench, variants: list[int], relabel: bool) -> Json:
-    things, portraits = bench.things, bench.portraits
-    pieces = (piece for variant in variants for piece in things.pieces[variant] if not relabel)
-    kept = [piece for piece in pieces if has_own_answer(bench.dictionary, bench.survey.keys[piece])]
-    return {"pictures": [_picture(things, portraits[n], n, kept) for n in variants], "someKept": bool(kept)}
-
-
-def mixture(bench: Workbench, variant: int) -> Json:
-    """What an answer that lets each piece take its own label would give."""
-    portrait = bench.portraits[variant]
-    keys = [bench.survey.keys[piece] for piece in portrait.pieces]
-    given = bench.labels_for(keys, None)
-    image, owner = paint(Scene(portrait.parts, portrait.size[::-1]))
-    labels = pixel_labels(np.array([given.get(key, UNKNOWN) for key in keys], np.uint16), owner)
-    return {
-        "picture": data_url(overlay(image, labels, MIXTURE_SCALE)),
-        "labels": sorted(set(map(int, given.values()))),
-    }
-
-
-def variant_details(bench: Workbench, variant: int, predict: Predict | None) -> Json:
-    """Where it is seen, the reasons for its suggestion, and the model's guess if there is a model."""
-    suggestion = _suggestion(bench, variant)
-    alone = Question(bench.things.kinds[variant], [variant], 0, 0, UNKNOWN, "")
-    return {
-        "sightings": list(map(asdict, bench.portraits[variant].sightings)),
-        "reasons": [reason.model_dump() for reason in suggestion.reasons] if suggestion else [],
-        "predicted": _label(best_guess(alone, bench.portraits, predict)[0]),
-    }
-
-
-def frame_facts(frame: Frame) -> Json:
-    return {
-        "height": frame.scene.shape[0],
-        "width": frame.scene.shape[1],
-        "source": frame.source.name,
-        "tick": frame.tick,
-        "known": float(frame.known.mean()),
-    }
 
 
 def _key(key: Key) -> Json:

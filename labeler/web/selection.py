@@ -17,6 +17,7 @@ from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.sprites import group_sprites
 
 Coordinate = Annotated[int, Field(ge=0, le=4096)]
+Name = Annotated[str, Field(max_length=200)]
 Side = Literal["top", "bottom", "left", "right", "top-left", "top-right", "bottom-left", "bottom-right"]
 
 
@@ -89,3 +90,8 @@ class Pixel(BaseModel):
 
 
 Selection = Annotated[Variants | Boxed | Pixel, Field(discriminator="type")]
+
+
+class Scope(BaseModel):
+    selection: Selection
+    region: Name | None = None

@@ -14,6 +14,7 @@ from affordmap.instrument.errors import AffordmapError
 from affordmap.labeler.labels_csv import read_dictionary
 from affordmap.labeler.questions.workbench import Workbench
 from affordmap.labeler.schema import UNKNOWN, Affordance
+from affordmap.labeler.tables import read_table
 from tests.labeler.questions.demo import PLAY_FRAME, add_suggestions, empty_bench, keys_of
 
 
@@ -101,3 +102,10 @@ def test_confident_suggestions_are_accepted_without_a_browser(demo_runs, tmp_pat
 def test_a_wrong_option_is_named(demo_runs, options, cause):
     with pytest.raises(AffordmapError, match=cause):
         label(demo_runs["nes"], **options)
+
+
+def test_a_model_fills_in_the_guesses_on_sheets(demo_runs, tmp_path):
+    label(demo_runs["nes"], "fresh", sheets=tmp_path / "round", most=3, model="pretrained")
+    rows = read_table(tmp_path / "round" / "answers.csv", ["guess"])
+    assert [bool(row.cells["guess"]) for row in rows if row.cells["kind"] != "screen"] == [True] * 3
+    assert not (tmp_path / "games" / "fresh" / "labels.csv").exists()

@@ -10,11 +10,10 @@ import { drawViewer, showFrame, size, stops, togglePlaying } from "./viewer.js";
 const TILE = 8;
 const PAGE = 60;
 const MOST_DRAWN = 96;
-const AHEAD_MILLISECONDS = 50;
 
 // The frame comes first, so that everything changes on screen at once.
-export async function redraw() {
-  await drawViewer();
+export async function redraw(viewed) {
+  await drawViewer(viewed);
   drawOverview();
   drawListSelection();
   drawPanel();
@@ -35,42 +34,37 @@ function startAnswer(label = 0, reason = "", name = "") {
   $("side").value = $("region").value = "";
 }
 
-function fetchDetails(variants, current, predict = false) {
-  const options = { predict, mixed: state.label === "mixed", relabel: state.listing === "labelled" };
-  return post("variants", { variants: variants.slice(0, MOST_DRAWN), current, ...options });
-}
-
-// The server works out the next question's pictures while the user looks at this one.
-let aheadTimer;
-function lookAhead() {
-  const { variants } = state.overview.items[state.cursor + 1] ?? {};
-  if (variants) aheadTimer = setTimeout(() => fetchDetails(variants, variants[0]).catch(() => {}), AHEAD_MILLISECONDS);
-}
-
-async function lookAtVariant(predict = false) {
+async function lookAtVariant(more = {}) {
   const variants = selectedVariants();
-  state.details = variants.length ? await fetchDetails(variants, variants[state.variant], predict) : null;
+  const look = { variants: variants.slice(0, MOST_DRAWN), current: variants[state.variant], ...more };
+  const options = { mixed: state.label === "mixed", relabel: state.listing === "labelled" };
+  state.details = variants.length ? await post("variants", { ...look, ...options }) : null;
+}
+
+function frameOfSubject() {
   return state.details?.sightings[0].frame ?? currentItem()?.frame ?? state.frame;
 }
 
 // Makes an item the subject, or with null, none. With `stay`, the viewer keeps its frame.
-export async function ask(cursor, stay = false) {
+// `ready` is what the server has already sent about the item that it took to be next.
+export async function ask(cursor, stay = false, ready = null) {
   state.cursor = cursor === null ? -1 : clamp(cursor, 0, Math.max(state.overview.items.length - 1, 0));
   Object.assign(state, { variant: 0, leftOut: new Set(), marked: new Set(), box: null, pixel: null });
   const item = currentItem();
   startAnswer(item?.guess ?? 0, item?.reason, item?.name);
-  const frame = await lookAtVariant(item?.guess === null);
+  if (item && item.id === ready?.id) state.details = ready;
+  else await lookAtVariant({ predict: item?.guess === null, view: stay ? null : state.view });
   if (typeof state.details?.predicted === "number") startAnswer(state.details.predicted, "model");
-  if (!stay) Object.assign(state, { frame, playing: false });
-  await redraw();
-  clearTimeout(aheadTimer);
-  lookAhead();
+  if (!stay) Object.assign(state, { frame: frameOfSubject(), playing: false });
+  await redraw(state.details?.viewed);
 }
+
+const passedIds = () => state.overview.items.slice(0, Math.max(state.cursor, 0)).map(({ id }) => id);
 
 // Sends a decision, and moves on: to the variants left out of it, or else to the first item not yet passed.
 // One that was made on a frame stays there, with nothing selected, so that a further key cannot answer blindly.
 async function decide(path, body, onFrame = false) {
-  const passed = new Set(state.overview.items.slice(0, Math.max(state.cursor, 0)).map(({ id }) => id));
+  const passed = new Set(passedIds());
   const { leftOut, listing, cursor } = state;
   let reply;
   try {
@@ -84,7 +78,7 @@ async function decide(path, body, onFrame = false) {
   const suspect = reply.share > 0.5 && !body.box; // more likely a slip than a menu
   const rest = items.findIndex((item) => item.variants?.some((variant) => leftOut.has(variant)));
   const next = listing === "labelled" ? cursor : rest >= 0 ? rest : items.findIndex(({ id }) => !passed.has(id));
-  await ask(onFrame ? null : next, onFrame);
+  await ask(onFrame ? null : next, onFrame, reply.next);
   toast(reply.changed ? `Saved ${undo}${reach}${suspect ? ". If that is play, Z undoes it" : ""}` : "That changes nothing", suspect);
 }
 
@@ -95,7 +89,8 @@ async function answer(label, name) {
   if (!about) return;
   if (about.selection.kinds?.length === 0) throw new Error("choose tiles, sprites or both");
   if (label !== "mixed") state.last = { label, name };
-  await decide("answer", { ...about, label: label === "mixed" ? null : label, name }, isOnFrame());
+  const onward = !isOnFrame() && state.listing !== "labelled" && { passed: passedIds(), view: state.view };
+  await decide("answer", { ...about, label: label === "mixed" ? null : label, name, ...onward }, isOnFrame());
 }
 
 async function addRegion(ui) {
@@ -162,7 +157,8 @@ async function toggleMark(index) {
   state.leftOut = new Set(selectedVariants().filter((variant) => state.leftOut.has(variant)));
   state.variant = Math.max(selectedVariants().indexOf(currentItem().variants[0]), 0);
   if (state.label === "mixed" || selectedItems().length > 1) startAnswer(state.label === "mixed" ? 0 : state.label);
-  state.frame = await lookAtVariant();
+  await lookAtVariant();
+  state.frame = frameOfSubject();
   await redraw();
 }
 
@@ -253,7 +249,8 @@ export const actions = {
   async lookAt(position) {
     if (subjectType() !== "variants") return;
     state.variant = clamp(position, 0, selectedVariants().length - 1);
-    state.frame = await lookAtVariant();
+    await lookAtVariant();
+    state.frame = frameOfSubject();
     await redraw();
   },
 

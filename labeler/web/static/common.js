@@ -35,15 +35,6 @@ export function element(tag, { style = {}, ...attributes } = {}, ...children) {
   return made;
 }
 
-export function canvasOf({ width, rgba }) {
-  const text = atob(rgba);
-  const pixels = new ImageData(width, text.length / 4 / width);
-  for (let n = 0; n < text.length; n++) pixels.data[n] = text.charCodeAt(n);
-  const canvas = element("canvas", { width, height: pixels.height });
-  canvas.getContext("2d", { willReadFrequently: true }).putImageData(pixels, 0, 0); // too small for the GPU
-  return canvas;
-}
-
 export const kbd = (key) => element("kbd", {}, key);
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);

@@ -1,6 +1,6 @@
 // The header's figures, and the list of things down the left.
 
-import { $, affordancesOf, canvasOf, colourOf, element, kbd, percent, plural, state, sure } from "./common.js";
+import { $, affordancesOf, colourOf, element, kbd, percent, plural, state, sure } from "./common.js";
 
 const NOTES = {
   unknown: ({ total, regions }) =>
@@ -33,14 +33,13 @@ function swatches(guess) {
 let cards = new Map();
 
 function card(item) {
-  const source = !item.picture && item.frame !== null && `api/frames/${item.frame}.png?survey=${state.overview.survey}`;
+  const source = item.picture ?? (item.frame !== null && `api/frames/${item.frame}.png?survey=${state.overview.survey}`);
   const caption = item.confidence && item.variants ? sure(item.confidence) : item.name || percent(item.share);
-  const key = JSON.stringify([item.id, source, caption, item.guess, item.variants?.length]) + item.picture?.rgba;
+  const key = JSON.stringify([item.id, source, caption, item.guess, item.variants?.length]);
   const make = () =>
     element(
       "div",
       { class: `item ${item.kind}`, role: "option", "data-id": item.id, title: caption },
-      item.picture && canvasOf(item.picture),
       source && element("img", { alt: item.kind, draggable: false, src: source }),
       item.variants?.length > 1 && element("span", { class: "count" }, `${item.variants.length}`),
       item.kind === "region" && element("span", { class: "count" }, item.ui ? "UI" : "region"),

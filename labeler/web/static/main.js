@@ -91,7 +91,7 @@ function followAddress() {
 function listen() {
   const chosen = (action) => (event) => {
     event.target.blur();
-    inTurn(action);
+    inTurn(() => action());
   };
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);

@@ -1,6 +1,6 @@
 // The right-hand panel: what is being labelled, and the answer so far.
 
-import { $, canvasOf, colourOf, describe, element, kbd, percent, plural, state, sure, url } from "./common.js";
+import { $, colourOf, describe, element, kbd, percent, plural, state, sure, url } from "./common.js";
 import { currentItem, selectedItems, selectedVariants, subjectType } from "./selection.js";
 
 const NOUNS = { tile: "Block", sprite: "Sprite", backdrop: "Backdrop" };
@@ -63,7 +63,7 @@ function drawVariants() {
     const count = variants.length * (state.details?.reasons.length || state.details?.mixture ? 8 : 1); // evidence needs room too
     const size = count === 1 ? 192 : count <= 6 ? 96 : count <= 12 ? 64 : 48;
     $("variants").style.setProperty("--size", `${size}px`);
-    const picture = (source, n) => element("button", { "data-position": n, "aria-label": `variant ${n + 1}` }, canvasOf(source));
+    const picture = (src, n) => element("button", { "data-position": n }, element("img", { src, alt: `variant ${n + 1}` }));
     $("variants").replaceChildren(...sources.map(picture));
   }
   [...$("variants").children].forEach((button, position) => {

@@ -43,9 +43,9 @@ function drawControls() {
   $("stops").querySelector('[aria-pressed="true"]')?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-async function paint() {
+async function paint(viewed) {
   const { frame, view } = state;
-  const facts = await post(`frames/${frame}`, { view, spotlight: state.playing ? null : scope() });
+  const facts = viewed ?? (await post(`frames/${frame}`, { view, spotlight: state.playing ? null : scope() }));
   if (facts.warning) toast(facts.warning, true);
   Object.assign(size, { width: facts.width, height: facts.height });
   $("view").src = facts.picture;
@@ -58,9 +58,11 @@ async function paint() {
 }
 
 // While one picture is on its way, only the latest of those asked for after it is fetched.
+// `viewed` is the frame, if it came with another reply.
 let painting = null;
 let stale = false;
-export function drawViewer() {
+export function drawViewer(viewed) {
+  if (viewed && !painting) return paint(viewed);
   stale = true;
   painting ??= (async () => {
     try {

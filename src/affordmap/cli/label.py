@@ -1,6 +1,8 @@
 """`affordmap label`."""
 
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +12,8 @@ from affordmap.cli.common import GameOption, JsonOption, RunArgument, percent, p
 from affordmap.instrument.errors import AffordmapError
 
 if TYPE_CHECKING:
+    from affordmap.games.game import Game
+    from affordmap.instrument.recording.reader import Recording
     from affordmap.labeler.questions.guessing import Predict
     from affordmap.labeler.questions.workbench import Workbench
 
@@ -39,24 +43,21 @@ def _report(bench: "Workbench", as_json: bool, **more: object) -> None:
     print_facts(facts | {name.replace("_", " "): value for name, value in more.items()})
 
 
-def _open(run: Path, game: str | None, *sizes: int) -> "Workbench":
+def _open(run: Path, choice: str | None) -> tuple["Recording", "Game"]:
     from affordmap.instrument.recording.reader import Recording
     from affordmap.labeler.dictionary import Source
     from affordmap.labeler.labels_csv import read_dictionary
     from affordmap.labeler.questions.own_game import found_or_new_game
-    from affordmap.labeler.questions.workbench import Workbench
 
-    found, news = found_or_new_game(run, game)
+    game, news = found_or_new_game(run, choice)
     if news:
         typer.echo(news, err=True)
     recording = Recording(run)
-    if not found.shipped and any(
-        entry.source is Source.IMPORTED for entry in read_dictionary(found).values()
-    ):
+    if not game.shipped and any(entry.source is Source.IMPORTED for entry in read_dictionary(game).values()):
         from affordmap.labeler.matching.carrying import save_carried
 
-        save_carried(recording, found)
-    return Workbench(recording, found, *sizes)
+        save_carried(recording, game)
+    return recording, game
 
 
 def _add_to_pack(bench: "Workbench") -> None:
@@ -98,28 +99,47 @@ def _on_paper(
     return outcome
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """What starting up makes is kept for good. Searching it for garbage would delay the page, and later a key."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
 def _in_browser(
-    bench: "Workbench", frames: list[int], port: int | None, browser: bool, predict: "Predict | None"
-) -> None:
-    import gc
-    import threading
-    import webbrowser
+    run: Path,
+    choice: str | None,
+    frames: list[int],
+    port: int | None,
+    browser: bool,
+    predict: "Predict | None",
+) -> "Workbench":
+    with _collector_paused():
+        import threading
+        import webbrowser
 
-    from affordmap.labeler.web.app import create_app
-    from affordmap.labeler.web.server import address_of, listen, server_for
+        from affordmap.labeler.questions.workbench import Workbench, checked_frame
+        from affordmap.labeler.web.app import create_app
+        from affordmap.labeler.web.server import address_of, listen, server_for
 
-    app = create_app(bench, predict)
-    with listen(port) as listener:
-        url = address_of(listener) + (f"#frames={','.join(map(str, frames))}" if frames else "")
-        typer.echo(f"Labelling {bench.game.name} at {url}", err=True)
+        recording, game = _open(run, choice)
+        listed = ",".join(str(checked_frame(recording, frame)) for frame in frames)
+        listener = listen(port)
+        url = address_of(listener) + (f"#frames={listed}" if listed else "")
+        typer.echo(f"Labelling {game.name} at {url}", err=True)
         typer.echo("Each decision is saved at once. Press Ctrl+C to stop.", err=True)
+        # The browser starts while the recording is surveyed.
         if browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        # Collecting among all that the libraries have loaded would hold up a key for 100 ms now and then.
-        gc.freeze()
-        with suppress(KeyboardInterrupt):
-            server_for(app).run([listener])
+        bench = Workbench(recording, game)
+    with listener, suppress(KeyboardInterrupt):
+        server_for(create_app(bench, predict)).run([listener])
     bench.refresh()
+    return bench
 
 
 def label(
@@ -162,11 +182,12 @@ def label(
         predict = load_predictor(model)
     outcome = {}
     if sheets or answers or accept_confident:
-        bench = _open(run, game, *SHEET_SURVEY)
+        from affordmap.labeler.questions.workbench import Workbench
+
+        bench = Workbench(*_open(run, game), *SHEET_SURVEY)
         outcome = _on_paper(bench, accept_confident, answers, sheets, most, review, predict)
     else:
-        bench = _open(run, game)
-        _in_browser(bench, [bench.checked(int(number)) for number in listed], port, browser, predict)
+        bench = _in_browser(run, game, list(map(int, listed)), port, browser, predict)
     if bench.of_captures and bench.undoable:
         _add_to_pack(bench)
     _report(bench, as_json, **outcome)

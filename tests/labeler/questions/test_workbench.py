@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import affordmap
 from affordmap.games.game import Region
 from affordmap.instrument.errors import AffordmapError
+from affordmap.instrument.patterns import pattern_pixels
 from affordmap.labeler.dictionary import Kind
 from affordmap.labeler.labels_csv import read_dictionary
 from affordmap.labeler.questions.workbench import Workbench
@@ -56,6 +57,11 @@ def test_an_answer_does_not_reach_another_thing_with_the_same_art(bench, first, 
     assert {key.pattern for key in own} & {key.pattern for key in others}
     bench.answer(bench.labels_for(own, SOLID))
     assert {bench.labeller.judge(key).label for key in others} == {UNKNOWN}
+
+
+def test_only_one_colour_patterns_are_flat(bench):
+    pixels = pattern_pixels(bench.survey.art)
+    assert bench.survey.flat.tolist() == (pixels == pixels[:, :1, :1]).all((1, 2)).tolist()
 
 
 def test_a_sweep_finds_what_a_small_sample_misses(demo_runs, tmp_path):
