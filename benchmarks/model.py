@@ -48,7 +48,7 @@ def _speed_rows(frames: Frames, console: str) -> Iterator[Row]:
         "ours": load_network(None).move_to(CPU),
         "the authors' network": new_network(Architecture.BASIC),
     }
-    if networks["ours"].bfloat16:
+    if networks["ours"].in_bfloat16:
         networks["the same in bfloat16"] = new_network(Architecture.BASIC).move_to(CPU)
     works = {("load", ""): (STEPS * BATCH_SIZE, lambda: [batches[step] for step in range(STEPS)])}
     for name, network in networks.items():

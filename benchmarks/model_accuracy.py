@@ -6,7 +6,6 @@ They need AFFORDMAP_ROMS and AFFORDMAP_VGAC. WORK keeps recordings and models, s
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import affordmap
@@ -26,8 +25,8 @@ GAMES = (*DEMOS, *(Path(rom).stem for rom in OTHERS))
 NOT_FREE = "nova"
 EXPLORED, SEEDS = 20_000, {"a": 1, "b": 2}
 EVERY_AUGMENTATION = "paste,mirror,palette,scroll"
-GAME_STEPS, ABLATION_STEPS, JIGSAW_STEPS = 1200, 800, 400
-UNSEEN_STEPS, PRETRAINED_STEPS = 2000, 10_000
+GAME_STEPS, ABLATION_STEPS, JIGSAW_STEPS = 1000, 600, 300
+ROOM_STEPS, UNSEEN_STEPS, PRETRAINED_STEPS = 1500, 1000, 7000
 
 Rows = Iterator[list[str]]
 
@@ -75,13 +74,23 @@ def _ious(scores: Scores) -> list[str]:
 
 
 def loz(work: Path) -> Rows:
-    yield ["network", "split", "Hamming", "mean IoU", "majority: Hamming", "mean IoU", "CPU seconds a fold"]
-    for architecture in "pixel", "basic":
-        for split in "random", "room":
-            folder, data = work / f"loz-{architecture}-{split}", [_outside("AFFORDMAP_VGAC") / "loz"]
-            report, tests = _train(folder, data, architecture=architecture, split=split, folds=3)
-            scores = *_means(*(test.model for test in tests)), *_means(*(test.majority for test in tests))
-            yield [architecture, split, *scores, f"{fmean(fold.cpu_seconds for fold in report.folds):.0f}"]
+    yield [
+        "network",
+        "split",
+        "steps",
+        "Hamming",
+        "mean IoU",
+        "majority: Hamming",
+        "mean IoU",
+        "CPU s a fold",
+    ]
+    trials = ("pixel", "random", None), ("basic", "random", None), ("pixel", "room", ROOM_STEPS)
+    for architecture, split, steps in trials:
+        folder, data = work / f"loz-{architecture}-{split}", [_outside("AFFORDMAP_VGAC") / "loz"]
+        report, tests = _train(folder, data, architecture=architecture, split=split, folds=3, steps=steps)
+        scores = *_means(*(test.model for test in tests)), *_means(*(test.majority for test in tests))
+        seconds = max(fold.cpu_seconds for fold in report.folds)
+        yield [architecture, split, str(report.settings.step_count), *scores, f"{seconds:.0f}"]
 
 
 def games(work: Path) -> Rows:

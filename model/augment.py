@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import cast
 
 import cv2
 import numpy as np
@@ -77,5 +78,5 @@ def augment(
     if Augmentation.PASTE in kinds:
         cutouts.paste(image, labels, int(random.integers(labels.size // PIXELS_A_PASTE + 2)), random)
     if Augmentation.MIRROR in chosen:
-        return cv2.flip(image, 1), cv2.flip(labels, 1)
+        return cast(RGB, cv2.flip(image, 1)), cast(Labels, cv2.flip(labels, 1))
     return image, labels

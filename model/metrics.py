@@ -44,7 +44,7 @@ class Tally:
         wrong = known & (truth != predicted)
         wanted, given = truth[wrong], predicted[wrong]
         counts = map(_channel_counts, (truth.ravel(), wanted & ~given, given & ~wanted))
-        return cls(1, np.count_nonzero(known), *counts)
+        return cls(1, int(np.count_nonzero(known)), *counts)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: count + getattr(other, name) for name, count in vars(self).items()})

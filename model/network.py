@@ -24,11 +24,11 @@ class Network(nn.Module, ABC):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("targets", torch.tensor(CHANNELS, dtype=torch.float32), persistent=False)
-        self.bfloat16 = False
+        self.in_bfloat16 = False
 
     def move_to(self, device: torch.device) -> Self:
         """There it computes in bfloat16 if that is quicker. The weights stay float32."""
-        self.bfloat16 = has_quick_bfloat16(device)
+        self.in_bfloat16 = has_quick_bfloat16(device)
         return self.to(device)
 
     @abstractmethod
@@ -44,7 +44,7 @@ class Network(nn.Module, ABC):
         return []
 
     def precision(self) -> AbstractContextManager[object]:
-        return torch.autocast(self.targets.device.type, torch.bfloat16, enabled=self.bfloat16)
+        return torch.autocast(self.targets.device.type, torch.bfloat16, enabled=self.in_bfloat16)
 
     def pixel_targets(self, labels: Tensor) -> tuple[Tensor, Tensor]:
         """(..., 9) ones where an affordance is present, and (..., 1) ones where the pixel is known."""

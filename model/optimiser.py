@@ -81,8 +81,9 @@ class Optimiser:
     def restore(self, state: Mapping[str, Tensor]) -> None:
         for number, momentum in enumerate(self.momenta.values()):
             momentum.copy_(state[f"muon.{number}"])
-        moments = {
-            number: {name: state[f"adam.{number}.{name}"] for name in ("step", "exp_avg", "exp_avg_sq")}
-            for number in range(len(self.others))
-        }
-        self.adam.load_state_dict(self.adam.state_dict() | {"state": moments})
+        for number, weight in enumerate(self.others):
+            # The fused step reads a moment in its weight's order of memory, which a file does not keep.
+            self.adam.state[weight] = {"step": state[f"adam.{number}.step"].to(weight.device)} | {
+                name: torch.empty_like(weight).copy_(state[f"adam.{number}.{name}"])
+                for name in ("exp_avg", "exp_avg_sq")
+            }

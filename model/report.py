@@ -23,7 +23,7 @@ from affordmap.model.settings import Settings
 
 EXAMPLES, WORST = "examples.png", "worst.png"
 SHEET_SCALE, SHEET_GAP = 2, 4
-ERROR_COLOUR = (255, 40, 200)
+ERROR_COLOUR = np.array((255, 40, 200), np.uint8)
 
 
 class FoldResult(BaseModel):
@@ -114,7 +114,7 @@ def comparison_sheet(frames: Iterable[Frame], predictor: Predictor) -> RGB:
     for frame in frames:
         predicted = predictor.labels(frame.image)
         wrong = (frame.known & (predicted != frame.labels))[..., None]
-        pictures = frame.image, np.where(wrong, np.uint8(ERROR_COLOUR), frame.image // 4)
+        pictures = frame.image, np.where(wrong, ERROR_COLOUR, frame.image // 4)
         picture, errors = (image.repeat(SHEET_SCALE, 0).repeat(SHEET_SCALE, 1) for image in pictures)
         panels = (
             picture,

@@ -28,7 +28,8 @@ def find_rooms(survey: Survey, entries: Entries) -> NDArray[np.int64]:
     """A number for each entry. Frames share it if they look alike, or if one scrolls into the next."""
     rooms = DisjointSet(range(len(entries)))
     views, viewers = np.empty((len(entries), SAMPLES**2), np.uint8), list[int]()
-    first_bare, last = None, None
+    first_bare: int | None = None
+    last: Frame | None = None
     for number, entry in enumerate(entries):
         frame = survey.frame(entry)
         scenery = _scenery(frame)
@@ -43,7 +44,7 @@ def find_rooms(survey: Survey, entries: Entries) -> NDArray[np.int64]:
         if likeness.max(initial=0) < SAME_VIEW:
             views[len(viewers)] = scenery
             viewers.append(number)
-        is_continued = last and len(frame.placements) and last.source == frame.source
+        is_continued = last is not None and len(frame.placements) > 0 and last.source == frame.source
         if last and is_continued and not scroll_between(last.scene, frame.scene).cut:
             rooms.merge(number, number - 1)
         last = frame

@@ -123,7 +123,7 @@ class PixelSegNet(Network):
     def _colours(self, images: Tensor) -> Tensor:
         red, green, blue = (images >> 8 - COLOUR_BITS).reshape(-1, 3).int().unbind(1)
         numbers = blue.add(green, alpha=1 << COLOUR_BITS).add_(red, alpha=1 << 2 * COLOUR_BITS)
-        table = self.short_colours if self.bfloat16 else self.colours
+        table = self.short_colours if self.in_bfloat16 else self.colours
         return table.index_select(0, numbers).view(*images.shape[:3], -1).permute(0, 3, 1, 2)
 
     def _encode(self, colours: Tensor) -> tuple[list[Tensor], list[Tensor]]:

@@ -15,12 +15,14 @@ class SegNetBasic(Network):
     def __init__(self) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(inputs, outputs, *window, 1), nn.BatchNorm2d(outputs), nn.ReLU(True))
-            for inputs, outputs, *window in LAYERS
+            nn.Sequential(
+                nn.Conv2d(inputs, outputs, kernel, stride, 1), nn.BatchNorm2d(outputs), nn.ReLU(True)
+            )
+            for inputs, outputs, kernel, stride in LAYERS
         )
         self.decoders = nn.ModuleList(
-            nn.ConvTranspose2d(outputs, inputs if inputs > 1 else CHANNEL_COUNT, *window, 1)
-            for inputs, outputs, *window in reversed(LAYERS)
+            nn.ConvTranspose2d(outputs, inputs if inputs > 1 else CHANNEL_COUNT, kernel, stride, 1)
+            for inputs, outputs, kernel, stride in reversed(LAYERS)
         )
 
     def _encode(self, images: Tensor) -> tuple[Tensor, list[tuple[Size, Size, Tensor]]]:

@@ -28,7 +28,7 @@ class Augmentation(StrEnum):
     SCROLL = "scroll"
 
 
-DEFAULT_STEPS = {Architecture.PIXEL: 4000, Architecture.BASIC: 300}
+DEFAULT_STEPS = {Architecture.PIXEL: 4000, Architecture.BASIC: 200}
 BATCH_SIZE, LARGEST_BATCH = 4, 256
 MOST_FOLDS = 100
 

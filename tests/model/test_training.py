@@ -75,9 +75,14 @@ def test_both_consoles_and_screenshots_train_one_model(demo_runs, toy, tmp_path)
     assert {tested.source for tested in fold.test.examples} == {0, 1, 2}
 
 
-def test_the_baseline_trains(toy, tmp_path):
-    (fold,) = affordmap.train(toy, tmp_path, architecture="basic", steps=20, batch=2).folds
-    assert fold.curve[-1].loss < fold.curve[0].loss
+def test_the_baseline_trains_and_resumes(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    choices = {"architecture": "basic", "steps": 3, "batch": 2, "folds": 0, "device": "cpu"}
+    affordmap.train(toy, tmp_path / "whole", **choices)
+    with pytest.raises(KeyboardInterrupt):
+        affordmap.train(toy, tmp_path / "cut", progress=stop_at(("Training all", 1)), **choices)
+    affordmap.train(toy, tmp_path / "cut", **choices)
+    assert same_weights(tmp_path / "whole", tmp_path / "cut")
 
 
 @pytest.mark.parametrize(
