@@ -1,9 +1,9 @@
 """The places that are worth returning to, the most promising first."""
 
 import heapq
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from affordmap.instrument.exploring.avatar import Point
 from affordmap.instrument.exploring.novelty import Features, Novelty
 
 CAPACITY = 4096
@@ -17,13 +17,12 @@ class Spot:
     """A deflated save state."""
     inputs: list[int] = field(repr=False)
     features: Features = field(repr=False)
-    depth: int
-    """Frames since power-on."""
-    still: bool
-    """Whether the picture had stopped answering, as in a menu."""
+    avatar: Point | None
+    heading: int
+    """The directions that were held on the way here."""
     visits: int = 0
-    state: bytes | None = field(default=None, repr=False)
-    """Its own deflated state, once it has been asked for."""
+    steers: bool | None = None
+    """Whether left and right move a sprite here, once that has been tried."""
 
 
 class Archive:
@@ -35,12 +34,10 @@ class Archive:
     def __len__(self) -> int:
         return len(self._heap)
 
-    def __iter__(self) -> Iterator[Spot]:
-        """In the order in which they were found."""
-        return (spot for _, _, spot in sorted(self._heap, key=lambda entry: entry[1]))
-
     def _cost(self, spot: Spot) -> float:
-        return -self._novelty.rarity(spot.features) / (1 + spot.visits)
+        # A cutscene goes the same way on every visit.
+        wear = (1 + spot.visits) * (1 if spot.steers else 1 + spot.visits)
+        return -self._novelty.rarity(spot.features) / wear
 
     def add(self, spot: Spot) -> None:
         self._added += 1

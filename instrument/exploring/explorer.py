@@ -1,57 +1,63 @@
 """Returns to the rarest thing seen so far, and plays on from there for as long as that finds more."""
 
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import numpy as np
 
+from affordmap.instrument.console import Console
 from affordmap.instrument.errors import GameCrashed
 from affordmap.instrument.exploring.archive import Archive, Spot
-from affordmap.instrument.exploring.moves import BEAT, START, menu_move, play_moves
-from affordmap.instrument.exploring.novelty import Novelty, describe, layout
+from affordmap.instrument.exploring.avatar import AvatarFinder, Point
+from affordmap.instrument.exploring.moves import BEAT, LEFT, PAD, RIGHT, START, menu_move, roaming_moves
+from affordmap.instrument.exploring.novelty import Features, Novelty, describe
+from affordmap.instrument.exploring.trail import Trail
 from affordmap.instrument.replays import Command, Replay
 from affordmap.instrument.scene import Scene
 from affordmap.instrument.tap import Tap
 
 ROUND = 60
 """An episode's length is a multiple of this, so that most values of `--every` divide it."""
-ANCHOR_FRAMES = 300
-STILL_BEATS, STILL_LAYOUTS = 8, 2
-"""A picture is still if this many beats show no more layouts than a blinking prompt has."""
-PATIENCE, STILL_PATIENCE = 60, 420
-"""Frames without anything new that end an episode. Screens between levels have to be waited out."""
+LONGEST, LONGEST_WITHOUT_AVATAR = 10 * ROUND, 2 * ROUND
+"""The avatar is looked for between episodes, so they are short until it is found."""
+ANCHOR_FRAMES = {Console.NES: BEAT, Console.GAMEBOY: 240}
+"""Frames between save states. One takes as long as a frame on the NES, and as a hundred on the Game Boy."""
+PROBE_FRAMES = 8
+PATIENCE, IDLE_PATIENCE, RARE_PATIENCE = 6, 20, 70
+"""Beats without news that end an episode: in play, out of play, and on a rare screen, to wait it out."""
+RARE_SIGHTINGS = 150
+LOST_BEATS, START_CHANCE = 10, 0.1
+MOST_CRASHES = 20
+"""After this many in a row, the ROM is taken to be damaged."""
 
 
 class Explorer:
-    """Drives a tap that was just opened.
-
-    `explore` makes episodes and fills `archive`. Between episodes the tap is the caller's to use:
-    `go_to` and `state_of` bring back any Spot.
-    """
+    """Drives a tap that was just opened."""
 
     def __init__(self, tap: Tap, seed: int = 0, on_scene: Callable[[Scene], object] | None = None) -> None:
         """`on_scene` is shown each frame that the explorer looks at, which is one in `BEAT`."""
         self.tap = tap
-        self._novelty = Novelty()
-        self.archive = Archive(self._novelty)
+        self.emulated = 0
+        """Frames run so far, with those that it took to return to spots and to probe them."""
+        self._novelty, self._finder = Novelty(), AvatarFinder()
+        self._archive = Archive(self._novelty)
         self._random = Random(f"explore {seed}")
         self._on_scene = on_scene
-        self._power_on = zlib.compress(tap.save(), 1)
-        self._begin(self._power_on, 0)
-        self._frames = self._last_new_pattern = 0
+        self._power_on = self._save()
+        self._features: Features | None = None
+        self._crashes = 0
+        self._begin(self._power_on)
 
     def explore(self, frames: int, start: Iterable[int] = ()) -> Iterator[Replay]:
         """Episodes of `frames` rows in all. The first ever runs from power-on, and opens with `start`."""
-        opening = [int(buttons) for buttons in start]
+        opening, unfinished = [int(buttons) for buttons in start][:frames], None
         while frames > 0:
-            state = None
-            if self._frames:
-                state = self._return_to(self.archive.choose())
-                opening = []
-            rows = self._episode(opening[:frames], frames)
+            spot = unfinished or (self._archive.choose() if self._archive else None)
+            state = self._return_to(spot, carry_on=spot is unfinished) if spot else None
+            rows, unfinished = self._episode(spot, [] if spot else opening, frames)
             frames -= len(rows)
             if rows:
                 buttons, commands = np.array(rows, np.uint16), np.zeros(len(rows), np.uint8)
@@ -59,96 +65,124 @@ class Explorer:
 
     def follow(self, replay: Replay) -> None:
         """Adds the places that a replay reaches to the archive."""
-        state = zlib.compress(replay.start_state, 1) if replay.start_state else self._power_on
-        self.tap.load(zlib.decompress(state))
-        self._begin(state, 0)
+        self._begin(zlib.compress(replay.start_state, 1) if replay.start_state else self._power_on)
+        self.tap.load(zlib.decompress(self._anchor))
         for row, (buttons, command) in enumerate(zip(replay.buttons.data, replay.commands.data, strict=True)):
             if command:
                 (self.tap.reset if command == Command.RESET else self.tap.power_cycle)()
-                self._begin(zlib.compress(self.tap.save(), 1), 0)
+                self._begin(self._save())
             self._step(buttons, (row + 1) % BEAT == 0)
+            if (row + 1) % LONGEST_WITHOUT_AVATAR == 0 and not self._finder.knows_avatar:
+                self._return_to(self._here(), carry_on=True)
 
-    def go_to(self, spot: Spot) -> Scene:
-        """Puts the tap at the spot, and returns the frame that was seen there."""
-        self.tap.load(zlib.decompress(spot.anchor))
-        for left, buttons in zip(reversed(range(len(spot.inputs))), spot.inputs, strict=True):
-            self.tap.step(buttons, left == 0)
-        return self.tap.scene()
+    def _save(self) -> bytes:
+        return zlib.compress(self.tap.save(), 1)
 
-    def state_of(self, spot: Spot) -> bytes:
-        """The spot's save state, for `Tap.load`. This may move the tap."""
-        if spot.state is None:
-            self.go_to(spot)
-            spot.state = zlib.compress(self.tap.save(), 1)
-        return zlib.decompress(spot.state)
+    def _begin(self, anchor: bytes, avatar: Point | None = None) -> None:
+        self._anchor, self._trail = anchor, Trail(avatar)
+        self._inputs: list[int] = []
+        self._held = 0
 
-    def _return_to(self, spot: Spot) -> bytes:
-        state = self.state_of(spot)
+    def _here(self) -> Spot:
+        assert self._features
+        return Spot(self._anchor, self._inputs.copy(), self._features, self._trail.avatar, self._held & PAD)
+
+    def _run(self, state: bytes, inputs: list[int]) -> None:
         self.tap.load(state)
-        assert spot.state
-        self._begin(spot.state, spot.depth)
+        for row, buttons in enumerate(inputs, 1):
+            self.tap.step(buttons, row == len(inputs))
+        self.emulated += len(inputs)
+
+    def _return_to(self, spot: Spot, carry_on: bool) -> bytes:
+        """With `carry_on`, the tap is at the spot already."""
+        if spot.inputs:
+            if not carry_on:
+                self._run(zlib.decompress(spot.anchor), spot.inputs)
+            spot.anchor, spot.inputs = self._save(), []
+        state = zlib.decompress(spot.anchor)
+        if spot.steers is None:
+            spot.steers = self._probe(state)
+        self.tap.load(state)
+        if carry_on:
+            self._anchor, self._inputs = spot.anchor, []
+        else:
+            self._begin(spot.anchor, spot.avatar)
         return state
 
-    def _begin(self, anchor: bytes, depth: int) -> None:
-        self._anchor, self._depth = anchor, depth
-        self._inputs: list[int] = []
-        self._layouts: deque[int] = deque(maxlen=STILL_BEATS)
-        self._frames_without_news = 0
-
-    @property
-    def _still(self) -> bool:
-        return len(self._layouts) == STILL_BEATS and len(set(self._layouts)) <= STILL_LAYOUTS
-
-    def _episode(self, opening: list[int], most: int) -> list[int]:
-        rows: list[int] = []
-        moves, held = play_moves(self._random), 0
+    def _probe(self, state: bytes) -> bool:
+        """Whether left and right move a sprite from this state."""
+        scenes = []
         try:
-            while len(rows) < most and (len(rows) <= len(opening) or len(rows) % ROUND or not self._bored):
-                if len(rows) < len(opening):
-                    held, self._frames_without_news = opening[len(rows)], 0
-                elif len(rows) % BEAT == 0:
-                    held = self._next_move(moves, held)
-                self._step(held, (len(rows) + 1) % BEAT == 0, keep=len(rows) + BEAT >= len(opening))
-                rows.append(held)
+            for direction in LEFT, RIGHT:
+                self._run(state, [direction] * PROBE_FRAMES)
+                scenes.append(self.tap.scene())
         except GameCrashed:
-            if not self.archive:
+            return False
+        return self._finder.compare(*scenes)
+
+    def _episode(self, spot: Spot | None, opening: list[int], most: int) -> tuple[list[int], Spot | None]:
+        """Its rows, and where it stopped if that was only to look for the avatar."""
+        longest = LONGEST if self._finder.knows_avatar else LONGEST_WITHOUT_AVATAR
+        most = min(most, -(-len(opening) // ROUND) * ROUND + longest)
+        heading = spot.heading if spot and spot.visits <= 1 else 0
+        moves = roaming_moves(self._random, heading, lambda: self._trail.blocked)
+        in_play = bool(spot.steers if spot else opening)
+        rows: list[int] = []
+        try:
+            while len(rows) < most:
+                if len(rows) < len(opening):
+                    buttons, self._trail.beats_without_news = opening[len(rows)], 0
+                else:
+                    buttons = self._held if len(rows) % BEAT else self._next_move(moves, in_play)
+                self._step(buttons, (len(rows) + 1) % BEAT == 0, keep=len(rows) + BEAT >= len(opening))
+                rows.append(buttons)
+                if len(rows) > len(opening) and len(rows) % ROUND == 0 and self._bored(spot):
+                    self._crashes = 0
+                    return rows, None
+        except GameCrashed:
+            self._crashes += 1
+            if not self._archive or self._crashes == MOST_CRASHES:
                 raise
-        return rows
+            return rows, None
+        if longest == LONGEST or not self._features:
+            return rows, None
+        return rows, replace(self._here(), visits=spot.visits if spot else 0)
 
-    @property
-    def _bored(self) -> bool:
-        patience = STILL_PATIENCE if self._still else PATIENCE
-        return bool(self.archive) and self._frames_without_news >= patience
+    def _bored(self, spot: Spot | None) -> bool:
+        assert self._features
+        if not self._finder.knows_avatar:  # Some logos cannot be skipped.
+            patience = RARE_PATIENCE * (1 + (spot.visits if spot else 0))
+        elif self._trail.beats_without_avatar > 1 or self._trail.still:
+            rare = self._novelty.sightings(self._features) < RARE_SIGHTINGS
+            patience = RARE_PATIENCE if rare else IDLE_PATIENCE
+        else:
+            patience = PATIENCE
+        return self._trail.beats_without_news >= patience
 
-    def _next_move(self, moves: Iterator[int], held: int) -> int:
-        if self._still:
-            return 0 if held else menu_move(self._random)
-        # A title screen may be animated. The longer nothing new is drawn, the more START is worth a try.
-        drought = self._frames - self._last_new_pattern
-        if self._random.random() < min(0.02, drought / (self._frames + 1) * 0.02):
-            return START
-        return next(moves)
+    def _next_move(self, moves: Iterator[int], in_play: bool) -> int:
+        if self._trail.still:
+            return 0 if self._held else menu_move(self._random)
+        # A title screen may be animated.
+        lost = min(self._trail.beats_without_avatar, self._trail.beats_without_news) > LOST_BEATS
+        return START if lost and not in_play and self._random.random() < START_CHANCE else next(moves)
 
     def _step(self, buttons: int, look: bool, keep: bool = True) -> None:
         self.tap.step(buttons, look)
         self._inputs.append(buttons)
-        self._frames += 1
-        self._depth += 1
-        self._frames_without_news += 1
+        self._held = buttons
+        self.emulated += 1
+        if len(self._inputs) >= ANCHOR_FRAMES[self.tap.rom.console]:
+            self._anchor, self._inputs = self._save(), []
         if look:
             self._look(keep)
-        if len(self._inputs) >= ANCHOR_FRAMES:
-            self._anchor, self._inputs = zlib.compress(self.tap.save(), 1), []
 
     def _look(self, keep: bool) -> None:
         scene = self.tap.scene()
         if self._on_scene:
             self._on_scene(scene)
-        self._layouts.append(layout(scene))
-        features = describe(scene)
-        new = self._novelty.see(features)
-        if len(new.patterns):
-            self._last_new_pattern = self._frames
-        if keep and (any(map(len, new)) or not self.archive):
-            self._frames_without_news = 0
-            self.archive.add(Spot(self._anchor, self._inputs.copy(), features, self._depth, self._still))
+        avatar = self._finder.find(scene, self._trail.avatar)
+        self._features = describe(scene, avatar)
+        new = self._novelty.see(self._features)
+        self._trail.add(scene, avatar, new.are_news)
+        if keep and (any(map(len, new)) or not self._archive):
+            self._archive.add(self._here())

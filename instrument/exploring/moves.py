@@ -1,6 +1,6 @@
 """Random input that looks like play: directions are held, and buttons pressed again and again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from random import Random
 
 from affordmap.instrument.console import Buttons
@@ -10,6 +10,7 @@ BEAT = 6
 
 UP, DOWN, LEFT, RIGHT = map(int, (Buttons.UP, Buttons.DOWN, Buttons.LEFT, Buttons.RIGHT))
 A, B, START = map(int, (Buttons.A, Buttons.B, Buttons.START))
+PAD = UP | DOWN | LEFT | RIGHT
 DIRECTIONS = {RIGHT: 8, LEFT: 6, UP: 3, DOWN: 3, 0: 1} | {
     across | down: 1 for across in (LEFT, RIGHT) for down in (UP, DOWN)
 }
@@ -27,6 +28,17 @@ def _steering(random: Random) -> Iterator[int]:
         yield from [direction] * random.choice((1, 2, 3, 5, 8, 12))
 
 
+def _roaming(random: Random, heading: int, blocked: Callable[[], bool]) -> Iterator[int]:
+    direction = heading or _pick(DIRECTIONS, random)
+    while True:
+        for beat in range(random.choice((2, 4, 8, 12, 20, 30))):
+            yield direction
+            # Not at once: a jump may get it over.
+            if beat >= 2 and blocked() and random.random() < 0.6:
+                break
+        direction = heading if heading and random.random() < 0.3 else _pick(DIRECTIONS, random)
+
+
 def _pressing(button: int, random: Random) -> Iterator[int]:
     longest_rest = random.choice((1, 3, 8, 30))
     yield from [button] * random.randint(0, 3)
@@ -35,9 +47,18 @@ def _pressing(button: int, random: Random) -> Iterator[int]:
         yield from [button] * random.choice((1, 2, 4, 6))
 
 
+def _with_buttons(directions: Iterator[int], random: Random) -> Iterator[int]:
+    return map(sum, zip(directions, _pressing(A, random), _pressing(B, random), strict=True))
+
+
 def play_moves(random: Random) -> Iterator[int]:
     """The buttons for each beat, in a style that is drawn anew on each call. Never START or SELECT."""
-    return map(sum, zip(_steering(random), _pressing(A, random), _pressing(B, random), strict=True))
+    return _with_buttons(_steering(random), random)
+
+
+def roaming_moves(random: Random, heading: int, blocked: Callable[[], bool]) -> Iterator[int]:
+    """Like `play_moves`, in long runs that set out along `heading` and turn at walls."""
+    return _with_buttons(_roaming(random, heading, blocked), random)
 
 
 def menu_move(random: Random) -> int:

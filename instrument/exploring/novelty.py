@@ -5,12 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from affordmap.instrument.exploring.avatar import Point
 from affordmap.instrument.patterns import BLOCK_SIZE
-from affordmap.instrument.scene import Layer, Scene
+from affordmap.instrument.scene import Layer, Placements, Scene
 
 TABLE_BITS = 23
 GRID_MARGIN = 2
-SPRITE_CELL = 32
+CELL = 32
+"""The side of a place, in pixels."""
+COUNTER_SQUARES = 8
+"""The most squares that a change to a counter makes."""
 # Odd numbers, one for each part of a feature, so that the order of the parts counts.
 SALTS = np.random.default_rng(0).integers(1 << 62, size=16, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
 
@@ -24,8 +28,20 @@ class Features(NamedTuple):
     patterns: Slots
     terrain: Slots
     """Squares of four blocks, wherever they are on the screen: new ones mean a new part of the world."""
-    positions: Slots
-    """Where sprites are, by the terrain around them and by their place on the screen."""
+    place: Slots
+    """Where the avatar is, by the terrain around it and its part of the screen."""
+    situation: Slots
+    """Its part of the screen, with the set of tiles on show: a key in the status bar makes old ground new."""
+
+    @property
+    def are_news(self) -> bool:
+        """Given that these are a frame's new features, whether they are a reason to play on."""
+        return bool(len(self.patterns) or len(self.place)) or len(self.terrain) > COUNTER_SQUARES
+
+
+RANKS = (6, 12, 1, 1)
+"""Each kind is as rare as its nth rarest feature, so that one odd digit or pose does not make a frame rare."""
+BASE_WEIGHT, SITUATION_WEIGHT = 0.1, 0.3
 
 
 def _combine(*parts: NDArray[np.integer]) -> Hashes:
@@ -38,32 +54,28 @@ def _slots(hashes: Hashes) -> Slots:
     return np.unique((hashes * SALTS[-1] >> np.uint64(64 - TABLE_BITS)).astype(np.int32))
 
 
-def _cells(placements: NDArray[np.void]) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
-    return placements["y"] // BLOCK_SIZE + GRID_MARGIN, placements["x"] // BLOCK_SIZE + GRID_MARGIN
+def _cell(pixels: NDArray[np.int16]) -> NDArray[np.int16]:
+    return pixels // BLOCK_SIZE + GRID_MARGIN
 
 
-def describe(scene: Scene) -> Features:
+def describe(scene: Scene, avatar: Point | None) -> Features:
+    """Without an avatar, a frame has no place."""
     placements = scene.placements
-    is_sprite = placements["layer"] == Layer.SPRITE
-    sprites = placements[is_sprite]
-    blocks = placements[(placements["corner"] == 0) & ~is_sprite]
+    blocks = placements[(placements["corner"] == 0) & (placements["layer"] != Layer.SPRITE.value)]
     grid = np.zeros([side // BLOCK_SIZE + 3 * GRID_MARGIN for side in scene.shape], np.uint64)
-    grid[_cells(blocks)] = blocks["block"]
+    grid[_cell(blocks["y"]), _cell(blocks["x"])] = blocks["block"]
     squares = _combine(grid[:-1, :-1], grid[:-1, 1:], grid[1:, :-1], grid[1:, 1:])
-    rows, columns = _cells(sprites)
-    positions = _combine(
-        squares[rows - 1, columns - 1],
-        squares[rows + 1, columns + 1],
-        sprites["x"] // SPRITE_CELL,
-        sprites["y"] // SPRITE_CELL,
-        sprites["palette"],
-    )
-    return Features(_slots(placements["pattern"]), _slots(squares.ravel()), _slots(positions))
+    x, y = np.array([avatar] if avatar else [], np.int16).reshape(-1, 2).T
+    x, y = x.clip(0, scene.shape[1] - 1) // CELL * CELL, y.clip(0, scene.shape[0] - 1) // CELL * CELL
+    rows, columns = _cell(y), _cell(x)
+    place = _combine(squares[rows - 1, columns - 1], squares[rows + 1, columns + 1], x, y)
+    tiles = np.unique(placements["pattern"][placements["layer"] != Layer.SPRITE.value]).sum(keepdims=True)
+    situation = _combine(x // (2 * CELL), y // (2 * CELL), tiles)
+    return Features(*map(_slots, (placements["pattern"], squares.ravel(), place, situation)))
 
 
-def layout(scene: Scene) -> int:
+def layout(placements: Placements) -> int:
     """A hash of what is drawn where, whatever its colours and order."""
-    placements = scene.placements
     return int(_combine(placements["pattern"], placements["x"], placements["y"]).sum())
 
 
@@ -81,5 +93,13 @@ class Novelty:
         return new
 
     def rarity(self, features: Features) -> float:
-        """Never grows."""
-        return sum(float(np.sqrt((1 / self._counts[slots] ** 2.0).sum())) for slots in features)
+        """High for a rare place in a rare part of the world. It never grows."""
+        patterns, terrain, place, situation = (
+            1 / float(np.sort(self._counts[slots])[:rank][-1]) if len(slots) else 0
+            for slots, rank in zip(features, RANKS, strict=True)
+        )
+        return (patterns + terrain) * (BASE_WEIGHT + place + SITUATION_WEIGHT * situation)
+
+    def sightings(self, features: Features) -> int:
+        """How often the frame's rarest pattern has been seen."""
+        return int(self._counts[features.patterns].min())

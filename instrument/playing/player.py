@@ -14,9 +14,9 @@ from affordmap.instrument.rom import Rom
 from affordmap.instrument.tap import Tap, open_tap
 
 FRAME_SECONDS = 1 / FRAMES_PER_SECOND
-MOST_SECONDS_BEHIND = 0.05
+MOST_SECONDS_BEHIND = 0.15
 """After a longer stall the game carries on from where it is, and does not race to catch up."""
-HURRY = 4
+HURRY = MOST_SKIPPED = 4
 
 
 def play(rom: Rom, output: Path, scale: int = 3, on_start: Callable[[], object] = lambda: None) -> int:
@@ -37,12 +37,15 @@ def play(rom: Rom, output: Path, scale: int = 3, on_start: Callable[[], object] 
 
 
 def _run(tap: Tap, window: Window, replay: GrowingReplay) -> None:
-    due = time.monotonic()
+    due, skipped = time.monotonic(), 0
     while not window.closed and len(replay) < ROW_LIMIT:
         buttons = window.buttons()
         for _ in range(0 if window.paused else min(HURRY if window.hurried else 1, ROW_LIMIT - len(replay))):
             tap.step(buttons, watch=False)
             replay.add(buttons)
-        window.show(tap.screen())
         due = max(due + FRAME_SECONDS, time.monotonic() - MOST_SECONDS_BEHIND)
+        # A slow display drops pictures, and the game keeps its speed.
+        skipped = 0 if time.monotonic() < due or skipped == MOST_SKIPPED else skipped + 1
+        if not skipped:
+            window.show(tap.screen())
         time.sleep(max(due - time.monotonic(), 0))

@@ -130,3 +130,10 @@ def test_a_killed_process_leaves_its_last_save(tmp_path):
         finally:
             process.kill()
     assert len(read_replay(output, NES)) >= autosave.SAVE_ROWS
+
+
+def test_a_slow_display_does_not_slow_the_game(keyboard, monkeypatch, tmp_path):
+    monkeypatch.setattr(Window, "show", lambda *_: setattr(keyboard, "now", keyboard.now + 0.05))
+    keyboard.script = {119: "+Escape"}
+    assert player.play(NES, tmp_path / "a.fm2") == 120
+    assert keyboard.now == pytest.approx(2, abs=0.1)
