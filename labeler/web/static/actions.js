@@ -66,13 +66,7 @@ const passedIds = () => state.overview.items.slice(0, Math.max(state.cursor, 0))
 async function decide(path, body, onFrame = false) {
   const passed = new Set(passedIds());
   const { leftOut, listing, cursor } = state;
-  let reply;
-  try {
-    reply = takeOverview(await post(path, body));
-  } catch (error) {
-    await actions.refresh();
-    throw error;
-  }
+  const reply = takeOverview(await post(path, body));
   const { items, undo } = reply;
   const reach = reply.share === undefined ? "" : `, which is in ${percent(reply.share)} of frames`;
   const suspect = reply.share > 0.5 && !body.box; // more likely a slip than a menu
@@ -136,9 +130,8 @@ function remove() {
 // Undoing shows what has become unknown again, and redoing what is next.
 async function rewind(path, verb) {
   const before = new Set(state.overview.items.flatMap((item) => item.variants ?? []));
-  const description = state.overview[path];
-  const { changed } = takeOverview(await post(path));
-  toast(changed ? `${verb} ${description ?? "a decision from another tab"}` : `Nothing to ${path}`);
+  const { changed, undo, redo } = takeOverview(await post(path));
+  toast(changed ? `${verb} ${path === "undo" ? redo : undo}` : `Nothing to ${path}`);
   const returned = state.overview.items.findIndex((item) => item.variants?.some((variant) => !before.has(variant)));
   if (state.cursor < 0) await ask(null, true);
   else await ask(path === "undo" && returned >= 0 ? returned : state.cursor);

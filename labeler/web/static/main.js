@@ -42,22 +42,35 @@ const KEYS = [
 // Holding any other key down must not answer question after question.
 const REPEATABLE = [...Object.keys(ARROWS), ...Object.keys(FRAME_STEPS)];
 
+// After a failure the tab catches up, since the cause may be that it was out of date.
+function attempt(action) {
+  inTurn(async () => {
+    try {
+      await action();
+    } catch (error) {
+      await actions.refresh();
+      throw error;
+    }
+  });
+}
+
 function onKey(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if ($("help").open || event.altKey) return;
+  const bracket = key === "[" || key === "]"; // many keyboards need Alt or AltGr for these
+  if ($("help").open || (event.altKey && !bracket)) return;
   if (event.target.matches("input[type=text], input[type=number], select")) {
     if (key !== "Enter" && key !== "Escape") return;
     event.target.blur();
     if (key === "Escape" || event.target !== $("name")) return;
   } else if (key === "Enter" && event.target.matches("button")) return;
-  if ((event.ctrlKey || event.metaKey) && key !== "z" && key !== "y") return;
+  if ((event.ctrlKey || event.metaKey) && key !== "z" && key !== "y" && !bracket) return;
   const action = KEYS.find(([keys]) => keys.includes(key))?.[2];
   if (!action) return;
   event.preventDefault();
   if (event.repeat && !(REPEATABLE.includes(key) && document.body.ariaBusy === "false")) return;
   // The name field takes the focus at once, or the letters that follow would be taken for commands.
   if (key === "n") action();
-  else inTurn(() => action(key, event.shiftKey));
+  else attempt(() => action(key, event.shiftKey));
 }
 
 function onClick(event) {
@@ -67,7 +80,7 @@ function onClick(event) {
   if (!target) return;
   if (event.detail) target.blur();
   const { action, listing, view, bit, position, frame, id } = target.dataset;
-  inTurn(() => {
+  attempt(() => {
     if (action) return actions[action]();
     if (listing) return actions.list(listing);
     if (view) return actions.view(view);
@@ -91,7 +104,7 @@ function followAddress() {
 function listen() {
   const chosen = (action) => (event) => {
     event.target.blur();
-    inTurn(() => action());
+    attempt(action);
   };
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);

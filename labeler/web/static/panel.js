@@ -47,7 +47,7 @@ function headings() {
     share,
     REASONS[state.reason],
     state.details.someKept && "Faint parts keep their label.",
-    items[0].kind === "backdrop" && "A switched-off screen, or a blanked margin.",
+    items[0].kind === "backdrop" && "A switched-off screen or a blanked margin, which is usually ui.",
     count > 1 && "Click one that differs to leave it out.",
   ];
   const title = items.length > 1 ? plural(items.length, "thing") : NOUNS[items[0].kind];
