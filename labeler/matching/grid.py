@@ -22,6 +22,8 @@ FILTER_BITS = 22
 RICH_EDGES = 14
 """A shape with this many edges between its colours is unlikely to turn up by chance."""
 SWITCH_COST, USUAL_SWITCH_COST, UNSEEN_SWITCH_COST = 70.0, 8.0, 300.0
+UNSCROLLED_DISCOUNT = 0.87
+"""Few games scroll up and down, so without a pack a grid that starts at the top is favoured."""
 RICH_LEAD = 2.5
 """A band needs this many more telling windows than another band's grid would give it."""
 WINDOW = np.ones((SIZE, SIZE), np.uint8)
@@ -109,7 +111,7 @@ def _count_novelties(signatures: Words) -> Votes:
         for row in range(len(cells)):
             for signature in cells[row]:
                 count = repeats[_slot(signature) >> np.uint64(FILTER_BITS - 13)]
-                novelties[(offset >> 3) + SIZE * row, offset & 7] += 1 / count + 0.1 * (signature > 0)
+                novelties[(offset >> 3) + SIZE * row, offset & 7] += 1 / count
     return novelties
 
 
@@ -161,7 +163,9 @@ class GridFinder:
         by_grid = [counts[kind, : len(votes) // SIZE * SIZE].reshape(-1, AREA).sum(axis=0) for kind in (1, 2)]
         mostly_known = (by_grid[0] > 0.5 * by_grid[1]).any()
         if not mostly_known:
-            votes -= 0.5 * _count_novelties(signatures)
+            novelties = _count_novelties(signatures)
+            novelties[::SIZE] *= UNSCROLLED_DISCOUNT
+            votes = 2 * counts[1] - novelties
         gains = _by_line(votes, self._height)
         telling = _by_line(counts[1], self._height) / SIZE if mostly_known else gains / (2 * SIZE)
         gains[:, 0] += 0.02

@@ -35,7 +35,7 @@ def _cluster(pixels: Colours, wanted: Mask, most: int, gap: float) -> tuple[NDAr
                 if distance < nearest[pixel]:
                     nearest[pixel], numbers[cell, pixel] = distance, number
         whole[cell] = nearest.max() <= 4 * gap * gap
-        for number in range(most):
+        for number in range(4):
             count = 0
             for pixel in range(AREA):
                 if numbers[cell, pixel] == number:

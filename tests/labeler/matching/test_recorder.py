@@ -1,0 +1,114 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+import affordmap
+from affordmap import Affordance, AffordmapError
+from affordmap.instrument.scene import Layer
+from affordmap.labeler.matching.recorder import match_again
+from affordmap.labeler.questions.workbench import Workbench
+from affordmap.labeler.validation import degrade
+from tests.labeler.matching.helpers import save_pictures, share_right, share_wrong
+
+
+def test_a_folder_of_all_kinds_of_picture_with_bad_files(play):
+    shots = save_pictures(Path("shots"), play[:2])
+    Image.fromarray(play[2].image).quantize().save(shots / "2.png")
+    Image.fromarray(play[3].image).convert("RGBA").save(shots / "3.PNG")
+    Image.fromarray(play[4].image).convert("L").save(shots / "4.png")
+    Image.fromarray(np.pad(cv2.resize(play[5].image, (597, 448)), ((16, 16), (40, 40), (0, 0)))).save(
+        shots / "5.jpg", quality=95
+    )
+    (shots / "broken.png").write_bytes(b"\x89PNG")
+    Image.new("RGB", (20, 20)).save(shots / "tiny.png")
+    outcome = affordmap.match(shots, "run", game="demo-nes")
+    assert [("broken.png" in failure, "20×20" in failure) for failure in outcome.failures] == [
+        (True, False),
+        (False, True),
+    ]
+    frames = affordmap.open("run")
+    assert [frame.source.stem for frame in frames] == list("012345")
+    assert share_right(play[:4], frames[:4]) > 0.995
+    assert min(share_right([play[number]], [frames[number]]) for number in (4, 5)) > 0.97
+
+
+def test_a_video(nes, play):
+    clip = nes[play[3].index : play[3].index + 12]
+    Path("clip.mp4").write_bytes(degrade.encode_h264(frame.image for frame in clip))
+    assert not affordmap.match("clip.mp4", "run", game="demo-nes", every=3).failures
+    frames = affordmap.open("run")
+    assert [frame.tick for frame in frames] == [0, 3, 6, 9]
+    assert share_right(clip[::3], frames) > 0.99
+
+
+def test_matching_again_does_only_what_is_new(play):
+    shots = save_pictures(Path("shots"), play[:2])
+    assert affordmap.match(shots, "run", game="demo-nes").made == 1
+    assert affordmap.match(shots, "run", game="demo-nes").made == 0
+    Image.fromarray(play[2].image).save(shots / "2.png")
+    outcome = affordmap.match(shots, "run", game="demo-nes")
+    assert (outcome.made, outcome.kept) == (1, 1)
+    Image.fromarray(play[5].image).save(shots / "0.png")
+    affordmap.match(shots, "run", game="demo-nes")
+    assert share_right([play[5], play[1], play[2]], affordmap.open("run")) > 0.995
+
+
+def test_options_replace_the_guesses(play):
+    save_pictures(Path("shots"), play[:1], lambda image: np.pad(image, ((11, 30), (50, 7), (0, 0)), "wrap"))
+    affordmap.match("shots", "run", game="demo-nes", box=(50, 11, 256, 224), lines=224, grid=(0, 0))
+    assert share_right(play[:1], affordmap.open("run")) > 0.995
+    affordmap.match("shots", "run", game="demo-nes", box=(50, 11, 256, 224), grid=(3, 3))
+    assert affordmap.open("run")[0].known.mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"game": "demo-nse"}, "nor a shipped game"),
+        ({"game": "nova"}, "affordmap pack RUN --game nova"),
+        ({"game": "shots"}, "not empty"),
+        ({"game": "demo-nes", "console": "gameboy"}, "for the NES"),
+        ({"game": "demo-nes", "box": (0, 0, 999, 9)}, "not inside"),
+    ],
+)
+def test_refusals_leave_nothing_behind(play, options, message):
+    save_pictures(Path("shots"), play[:1])
+    with pytest.raises(AffordmapError, match=message):
+        affordmap.match("shots", "run", **options)
+    assert [path.name for path in Path().iterdir()] == ["shots"]
+
+
+def answer_from(truths, layer):
+    """Labels what is unknown in the recording's frames, as a person would who saw the truth."""
+    frames = affordmap.open("run")
+    bench, votes = Workbench(frames.recording, frames.game), {}
+    for truth, frame in zip(truths, frames, strict=False):
+        true_layers = truth.placements["layer"][truth.owner]
+        for index in np.flatnonzero(
+            (frame.placement_labels == affordmap.UNKNOWN) & (frame.placements["layer"] == layer)
+        ):
+            pixels = frame.owner == index
+            if len(labels := np.unique(truth.labels[pixels])) == 1 and (true_layers[pixels] == layer).all():
+                votes[frame.labeller.key(frame.placements[index], -1)] = Affordance(int(labels[0]))
+    bench.answer(votes)
+
+
+@pytest.mark.parametrize(("change", "least"), [(np.copy, 0.98), (degrade.jpeg, 0.93)])
+def test_starting_from_an_empty_folder(nes, play, change, least):
+    """Only the first picture is labelled. The others scroll on to some art that it lacks."""
+    truths = list(nes[play[3].index : play[3].index + 24 : 6])
+    Path("game").mkdir()
+    affordmap.match(save_pictures(Path("shots"), truths, change), "run", game="game")
+    assert not any(frame.known.any() for frame in affordmap.open("run"))
+    for layer in (Layer.BACKGROUND, Layer.SPRITE):
+        answer_from(truths[:1], layer)
+        assert not match_again("run").failures
+    frames = affordmap.open("run")
+    assert share_right(truths[1:], frames[1:]) > least
+    assert share_wrong(truths[1:], frames[1:]) < 0.005
+    # The pack now serves other recordings too.
+    affordmap.match("shots/3.png", "other", game="game")
+    assert share_right(truths[3:], affordmap.open("other")) > least
