@@ -23,6 +23,9 @@ SYSTEM_RAM = 2
 Environment = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint, ctypes.c_void_p)
 # stable-retro sets none of the core's options either, so the two run the same machine.
 DECLINE_EVERY_REQUEST = Environment(lambda command, data: False)
+_calloc = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)(("calloc", ctypes.CDLL(None)))
+ZEROING_MALLOC = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(lambda size: _calloc(1, size))
+MALLOC_SLOT = "malloc@got"
 
 
 class GameFile(ctypes.Structure):
@@ -50,7 +53,10 @@ def _symbol_table() -> dict[str, int]:
     binary = lief.parse(str(stock_library()))
     assert binary is not None
     prefix = "_" if sys.platform == "darwin" else ""
-    return {str(symbol.name).removeprefix(prefix): symbol.value for symbol in binary.symbols if symbol}
+    table = {str(symbol.name).removeprefix(prefix): symbol.value for symbol in binary.symbols if symbol}
+    if isinstance(binary, lief.ELF.Binary):
+        table |= {f"{slot.symbol.name!s}@got": slot.address for slot in binary.pltgot_relocations}
+    return table
 
 
 class Core:
@@ -91,6 +97,10 @@ class PrivateCore(Core):
     def __init__(self, rom: Rom) -> None:
         with tempfile.TemporaryDirectory() as folder:
             super().__init__(Path(shutil.copy(stock_library(), folder)))
+        # fceumm leaves cartridge RAM as malloc gave it. Games would read the process's old memory there,
+        # and save states would carry it to other people. macOS clears what is freed.
+        if sys.platform != "darwin":
+            self.array(MALLOC_SLOT, np.uintp)[0] = ctypes.cast(ZEROING_MALLOC, ctypes.c_void_p).value
         self.library.retro_serialize_size.restype = ctypes.c_size_t
         self.library.retro_load_game.restype = ctypes.c_bool
         self.library.retro_set_environment(DECLINE_EVERY_REQUEST)

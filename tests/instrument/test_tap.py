@@ -126,6 +126,17 @@ def test_what_is_written_to_ram_reads_back(tap):
     assert tap.work_ram().tobytes() == tap.read(start, size)
 
 
+@pytest.mark.parametrize("mapper", [0, 1, 4, 5])
+def test_a_nes_state_holds_none_of_the_processs_old_memory(tmp_path, mapper):
+    rom, states = nes_rom(tmp_path, ["scroll"], mapper=mapper), set()
+    for filler in b"xy":
+        litter = [bytes([filler]) * size for size in (1000, 2048, 8192, 65536) for _ in range(50)]
+        del litter[::2]
+        with open_tap(rom) as tap:
+            states.add(tap.save())
+    assert len(states) == 1
+
+
 def test_a_foreign_state_is_refused(tap):
     with pytest.raises(AffordmapError, match="state"):
         tap.load(b"\x09not a state")
