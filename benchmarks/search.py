@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 import affordmap
 from affordmap.games.demo.memory import Item, Mode
 from affordmap.instrument.recording.manifest import read_manifest, write_manifest
+from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
-from affordmap.labeler.search.index import Index, Shelf, open_index
+from affordmap.labeler.search.index import Index, Model, Shelf, open_index
 from affordmap.labeler.search.moments import distinct_moments
-from affordmap.labeler.search.queries import distances
+from affordmap.labeler.search.queries import Floats, distances
 from affordmap.labeler.search.vectors import EPISODE_APART, describe_frames
 from benchmarks.common import DEMO_ROMS, Row, cpu_seconds, print_rows, run_python
 from tests.demo_truth import REPLAYS, shown_states
 
-ROOMS, ANALOGIES, TOP = 4, 200, 5
+ROOMS, ANALOGIES, TOP, EXAMPLE_STEP = 4, 200, 5, 25
 MILLION = 1_000_000
 NOT_PLAYING = -1, -1
 PIXEL_SHRINK = 4
@@ -45,13 +46,14 @@ def analogies(states: States, count: int, seed: int) -> Iterator[Question]:
         yield frames, (other_room, other_item)
 
 
-def _pixel_distances(frames: Frames, questions: list[Question]) -> NDArray[np.float32]:
-    """Squared, less a constant, for each question and frame."""
-    shrink = partial(
-        cv2.resize, dsize=None, fx=1 / PIXEL_SHRINK, fy=1 / PIXEL_SHRINK, interpolation=cv2.INTER_AREA
-    )
-    pixels = np.array([shrink(frame.image).ravel() for frame in frames], np.float32) / 255
-    targets = np.array([pixels[c] + pixels[b] - pixels[a] for (a, b, c), _ in questions])
+def _pixels(frames: Frames, like: Frame) -> Floats:
+    size = [side // PIXEL_SHRINK for side in like.scene.shape[::-1]]
+    small = [cv2.resize(frame.image, size, interpolation=cv2.INTER_AREA).ravel() for frame in frames]
+    return np.array(small, np.float32) / 255
+
+
+def _squared_distances(targets: Floats, pixels: Floats) -> Floats:
+    """Less a constant for each target."""
     return np.einsum("ij,ij->i", pixels, pixels) - 2 * targets @ pixels.T
 
 
@@ -60,7 +62,9 @@ def _accuracy(name: str, index: Index) -> Iterator[Row]:
     states = rooms_and_items(name)
     questions = list(analogies(states, ANALOGIES, seed=1))
     right = np.zeros((3, ANALOGIES, TOP), bool)
-    for number, pixel_scores in enumerate(_pixel_distances(index.frames, questions)):
+    pixels = _pixels(index.frames, index.frames[0])
+    targets = np.array([pixels[c] + pixels[b] - pixels[a] for (a, b, c), _ in questions])
+    for number, pixel_scores in enumerate(_squared_distances(targets, pixels)):
         given, answer = questions[number]
         examples = [index.frames[position] for position in given]
         ours, alone = (distances([index], examples, signs) for signs in ([-1, 1, 1], [0, 0, 1]))
@@ -68,9 +72,23 @@ def _accuracy(name: str, index: Index) -> Iterator[Row]:
             for rank, moment in enumerate(distinct_moments([index], scores, TOP, analogy=examples)):
                 right[way, number, rank] = tuple(states[moment.frame.index]) == answer
     for what, top in (("in the top five", TOP), ("first", 1)):
-        ours, pixels, alone = 100 * right[..., :top].any(axis=2).mean(axis=1)
-        yield Row(f"{name}: analogies, right moment {what}", ours, "%", "raw pixels", pixels)
+        ours, raw, alone = 100 * right[..., :top].any(axis=2).mean(axis=1)
+        yield Row(f"{name}: analogies, right moment {what}", ours, "%", "raw pixels", raw)
         yield Row(f"{name}: the same", ours, "%", "C alone", alone)
+
+
+def _across_games(nes: Frames, gbc: Frames) -> Iterator[Row]:
+    """The consoles show the same rooms in other colours, and the Game Boy shows less of each."""
+    nes_rooms, gbc_rooms = (rooms_and_items(name)[:, 0] for name in ("demo-nes", "demo-gbc"))
+    given = np.flatnonzero(nes_rooms >= 0)[::EXAMPLE_STEP]
+    nearest = _squared_distances(_pixels(nes.select(given), gbc[0]), _pixels(gbc, gbc[0])).argmin(axis=1)
+    baseline = 100 * np.mean(gbc_rooms[nearest] == nes_rooms[given])
+    predictor = affordmap.load_predictor()
+    for what, model in (("", None), (", with the model", Model(predictor.features, predictor.identity))):
+        index = open_index(gbc, model)
+        found = [distances([index], [nes[number]], [1], model=model).argmin() for number in given]
+        right = 100 * np.mean(gbc_rooms[found] == nes_rooms[given])
+        yield Row(f"demo-nes in demo-gbc: right room first{what}", right, "%", "raw pixels", baseline)
 
 
 def _lengthen(run: Path) -> int:
@@ -115,6 +133,7 @@ def measure() -> Iterator[Row]:
             reading = len(frames) / cpu_seconds(lambda frames=frames: [f.labels.size for f in frames], 1)
             yield Row(f"{run.name}: indexing", rate, "frames/s", "reading labels", reading)
             yield from _accuracy(run.name, index)
+        yield from _across_games(*(affordmap.open(Path(scratch, rom.parent.name)) for rom in DEMO_ROMS))
         yield from _speed(run)
 
 

@@ -91,7 +91,7 @@ def _still_rows(board: Board, tiles: Tiles) -> NDArray[np.bool_]:
 
 
 @numba.njit(cache=True)
-def _shifts(before: Tiles, after: Tiles, board: Board) -> list[tuple[int, int]]:
+def _shifts(before: Tiles, after: Tiles, board: Board) -> list[tuple[np.int64, np.int64]]:
     """The shifts worth trying: the least that line the grids up, and those that rare graphics made."""
     shifts = []
     for quarter in range(1, 4):

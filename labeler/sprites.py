@@ -12,6 +12,7 @@ from affordmap.instrument.intrinsics import inlined, kernel
 from affordmap.instrument.patterns import BLOCK_SIZE, SIZE, mix
 from affordmap.instrument.scene import FLIP_X, FLIP_Y, Layer, Placements
 from affordmap.labeler.schema import UNKNOWN, Labels
+from affordmap.labeler.sorting import key_fields, sort_key, sort_keys
 
 NO_GROUP = -1
 SPRITE = Layer.SPRITE.value
@@ -23,6 +24,8 @@ LARGEST_SHUFFLED = 32
 
 # How two parts meet, from the surest sign of one actor to the least.
 ONE_SLOT, ALIGNED, ALIGNED_RECOLOURED, LOOSE, LOOSE_RECOLOURED, APART = range(6)
+CONTACT_STEP = SLOTS + 1
+"""The kind of contact outranks any distance between slots."""
 
 # A part. The first part of each group also holds the group's figures.
 PART = np.dtype(
@@ -62,7 +65,7 @@ def _slot_steps(parts: Parts) -> Steps:
             if _contact(parts[first], parts[second]) == ALIGNED:
                 gap = (parts[first]["slot"] - parts[second]["slot"]) % SLOTS
                 neighbours[min(gap, SLOTS - gap)] += 1
-    stride = 1 + neighbours[1:].argmax()
+    stride = 1 + int(neighbours[1:].argmax())
     if 2 * neighbours[1] >= neighbours[stride]:
         stride = 1
     steps = np.full(SLOTS, SLOTS, np.int64)
@@ -168,21 +171,23 @@ def assign_groups(placements: Placements, labels: Labels) -> NDArray[np.int16]:
     sprites = np.flatnonzero(placements["layer"] == SPRITE)
     parts = _parts(placements, labels, sprites)
     steps = _slot_steps(parts)
-    contacts = []
+    contacts, found = np.empty(len(parts) ** 2 // 2, np.int64), 0
     for second in range(len(parts)):
         for first in range(second):
             contact = _contact(parts[first], parts[second])
             if contact != APART:
                 distance = steps[(parts[first]["slot"] - parts[second]["slot"]) % SLOTS]
-                contacts.append((contact, distance, first, second))
-    contacts.sort()
+                contacts[found] = sort_key(contact * CONTACT_STEP + distance, first, second)
+                found += 1
+    sort_keys(contacts[:found])
     joined = True
     while joined:  # a join can bring two groups next to each other in slot order
         joined = False
-        for contact, _, first, second in contacts:
+        for key in contacts[:found]:
+            rank, first, second = key_fields(key)
             one, other = parts[first]["group"], parts[second]["group"]
             one, other = min(one, other), max(one, other)
-            if one != other and _belong_together(parts, one, other, contact, steps):
+            if one != other and _belong_together(parts, one, other, rank // CONTACT_STEP, steps):
                 _join(parts, one, other)
                 joined = True
     groups, count = np.full(len(placements), NO_GROUP, np.int16), 0

@@ -8,12 +8,14 @@ from affordmap.instrument.intrinsics import inlined, kernel
 from affordmap.instrument.patterns import BLOCK_SIZE, SEED, SIZE, add_to_block
 from affordmap.instrument.scene import Layer, Placements
 from affordmap.labeler.schema import UNKNOWN, Affordance, Labels
+from affordmap.labeler.sorting import key_fields, sort_key, sort_keys
 from affordmap.labeler.sprites import NO_GROUP
 
 THING = int(~(Affordance.SOLID | Affordance.UI))
 """A tile with any of these affordances is part of a thing."""
 UI, GETTABLE, PORTAL = int(Affordance.UI), int(Affordance.GETTABLE), int(Affordance.PORTAL)
 LAST_TILE_LAYER = Layer.WINDOW.value
+LEAST_PLACE = int(np.iinfo(np.int16).min)
 
 Groups = NDArray[np.int16]
 Indices = NDArray[np.int64]
@@ -27,6 +29,11 @@ def is_thing(label: int) -> bool:
 @inlined
 def block_origin(tile: np.void) -> tuple[int, int]:
     return tile["x"] - SIZE * (tile["corner"] & 1), tile["y"] - SIZE * (tile["corner"] >> 1)
+
+
+@inlined
+def _kind(tile: np.void) -> np.int64:
+    return np.int64(tile["block"])
 
 
 @inlined
@@ -46,14 +53,16 @@ def _is_four_times(tile: np.void) -> bool:
 @numba.njit(cache=True)
 def _in_uniform_blocks(placements: Placements, labels: Labels, tiles: Indices) -> NDArray[np.bool_]:
     """For each placement, whether it is in a 16×16 block that is all one thing."""
-    kinds = np.unique(placements["block"][tiles])
-    first = np.full(len(kinds), -1, np.int64)
+    kinds, first = np.empty(len(tiles), np.int64), np.empty(len(tiles), np.int64)
+    for position, index in enumerate(tiles):
+        kinds[position] = _kind(placements[index])
+    sort_keys(kinds)
     for index in tiles:
-        first[np.searchsorted(kinds, placements[index]["block"])] = index
+        first[np.searchsorted(kinds, _kind(placements[index]))] = index
     mixed = kinds == 0
     for index, tile in enumerate(placements):
-        kind = np.searchsorted(kinds, tile["block"])
-        if kind < len(kinds) and kinds[kind] == tile["block"]:
+        kind = np.searchsorted(kinds, _kind(tile))
+        if kind < len(kinds) and kinds[kind] == _kind(tile):
             other = placements[first[kind]]
             if tile["palette"] == other["palette"] and not labels[index] & UI:
                 mixed[kind] |= labels[index] != labels[first[kind]]
@@ -61,7 +70,7 @@ def _in_uniform_blocks(placements: Placements, labels: Labels, tiles: Indices) -
     for index in tiles:
         tile = placements[index]
         four_pickups = labels[index] & GETTABLE and _is_four_times(tile)
-        uniform[index] = not (four_pickups or mixed[np.searchsorted(kinds, tile["block"])])
+        uniform[index] = not (four_pickups or mixed[np.searchsorted(kinds, _kind(tile))])
     return uniform
 
 
@@ -100,16 +109,19 @@ def _join_doors(placements: Placements, labels: Labels, doors: Indices, groups: 
 @numba.njit(cache=True)
 def group_blocks(placements: Placements, labels: Labels, groups: Groups, count: int) -> NDArray[np.bool_]:
     """Numbers things in `groups` from `count` up, with gaps. Returns which tiles stand for a whole block."""
-    wanted = np.zeros(len(placements), np.bool_)
-    for index, tile in enumerate(placements):
-        wanted[index] = tile["layer"] <= LAST_TILE_LAYER and is_thing(labels[index])
-    tiles = np.flatnonzero(wanted)
-    order = placements["y"][tiles].astype(np.int64) * (1 << 16) + placements["x"][tiles]
-    tiles = tiles[np.argsort(order)]
+    tiles, found = np.empty(len(placements), np.int64), 0
+    for number, tile in enumerate(placements):
+        if tile["layer"] <= LAST_TILE_LAYER and is_thing(labels[number]):
+            tiles[found] = sort_key(tile["y"] - LEAST_PLACE, tile["x"] - LEAST_PLACE, number)
+            found += 1
+    tiles = tiles[:found]
+    sort_keys(tiles)
+    for position, key in enumerate(tiles):
+        tiles[position] = key_fields(key)[2]
     uniform = _in_uniform_blocks(placements, labels, tiles)
-    for position, index in enumerate(tiles):
-        if groups[index] == NO_GROUP:
-            groups[index] = count + position
+    for position, lead in enumerate(tiles):
+        if groups[lead] == NO_GROUP:
+            groups[lead] = count + position
             _gather(placements, labels, uniform, tiles[position:], groups)
     _join_doors(placements, labels, tiles[labels[tiles] & PORTAL != 0], groups)
     return uniform

@@ -10,6 +10,7 @@ from affordmap.labeler.camera import Scroll, scroll_between
 from affordmap.labeler.labeller import NO_NAME
 from affordmap.labeler.objects.table import OBJECT, Table
 from affordmap.labeler.schema import UNKNOWN, Affordance
+from affordmap.labeler.sorting import key_fields, sort_key, sort_keys
 
 MOTION = np.dtype([("track", "i8"), ("vx", "f4"), ("vy", "f4")])
 """The velocity is in the world, in pixels a game frame. It is NaN on a track's first frame."""
@@ -25,6 +26,7 @@ REACH, REACH_A_FRAME, LONGEST_REACH, PUSH = 12.0, 3.0, 48.0, 16.0
 """How far a sprite may be from where it was expected, and how far a movable block may jump."""
 # What each difference adds to the distance, when several objects could continue a track.
 RECOLOURED, RESIZED, RESLOTTED, STOPPED, LOST_FRAME = 4.0, 8.0, 1.0, 1.0, 0.5
+AVATAR_COST, COST_STEPS = -1.0, 1024
 MOVABLE = int(Affordance.MOVABLE)
 
 
@@ -61,7 +63,7 @@ def _cost(track: np.void, thing: np.void) -> float:
     if distance > min(REACH + REACH_A_FRAME * frames, LONGEST_REACH):
         return np.inf
     if thing["avatar"] and motion["track"] == AVATAR_TRACK:
-        return -1.0
+        return AVATAR_COST
     resized = abs(thing["area"] - last["area"]) / max(thing["area"], last["area"])
     return float(
         distance
@@ -75,15 +77,17 @@ def _cost(track: np.void, thing: np.void) -> float:
 @numba.njit(cache=True)
 def _pair(tracks: Tracks, table: Table) -> NDArray[np.int64]:
     """For each object, the track that it continues, or -1. The cheapest pairs are made first."""
-    pairs = []
+    pairs, found = np.empty(len(tracks) * len(table), np.int64), 0
     for old, track in enumerate(tracks):
         for new, thing in enumerate(table):
             cost = _cost(track, thing)
             if cost < np.inf:
-                pairs.append((cost, old, new))
-    pairs.sort()
+                pairs[found] = sort_key(int(COST_STEPS * (cost - AVATAR_COST)), old, new)
+                found += 1
+    sort_keys(pairs[:found])
     continued, taken = np.full(len(table), -1, np.int64), np.zeros(len(tracks), np.bool_)
-    for _, old, new in pairs:
+    for key in pairs[:found]:
+        _, old, new = key_fields(key)
         if continued[new] < 0 and not taken[old]:
             continued[new], taken[old] = old, True
     return continued

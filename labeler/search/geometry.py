@@ -88,7 +88,8 @@ def measure_geometry(labels: Labels) -> tuple[NDArray[np.float32], NDArray[np.ui
     rectangles = np.empty(labels.size, RECTANGLE)
     rectangles = rectangles[: _cover(labels, rectangles, np.full(width, -1, np.int32))]
     shares = np.zeros((TERM_COUNT, GRID, GRID), np.float32)
-    numbers, kinds = np.full(1 << TERM_COUNT, -1, np.int32), []
+    numbers = np.full(1 << TERM_COUNT, -1, np.int32)
+    kinds: list[int] = []
     for rectangle in rectangles:
         _add_shares(rectangle, height, width, shares)
         if numbers[rectangle["kind"]] < 0:

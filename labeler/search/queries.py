@@ -17,6 +17,9 @@ WEIGHTS = {"layout": 1.0, "objects": 1.0, "nearness": 0.25, "cast": 2.0, "scener
 WEIGHTS_ACROSS_GAMES = {"layout": 1.0, "objects": 0.25, "nearness": 0.5, "cast": 0.0, "scenery": 0.0}
 MODEL_WEIGHT = 1.0
 """Each part is first scaled so that it varies as much as any other over the frames searched."""
+LEAST_VARIANCE = {"layout": 2000, "objects": 200, "nearness": 2000, "cast": 250, "scenery": 500}
+LEAST_MODEL_VARIANCE = 64
+"""A part that hardly varies, such as one room's scenery with a score in it, is not scaled up without bound."""
 SAMPLE_FRAMES, SHORTLIST = 4096, 20_000
 STRAY_TICKS, UNCUT_SHARE, DAMPING = 30, 0.8, 3.0
 """The largest strays are changes of room, and are left out. The more damping, the less is shrunk."""
@@ -37,13 +40,13 @@ def _sample_step(pieces: Sequence[Rows]) -> int:
     return max(sum(map(len, pieces)) // SAMPLE_FRAMES, 1)
 
 
-def _scale(pieces: Sequence[Rows], parts: Sequence[tuple[int, float]]) -> Floats:
-    """A weight for each place in the vector, from each part's size and weight."""
+def _scale(pieces: Sequence[Rows], parts: Sequence[tuple[int, float, int]]) -> Floats:
+    """A weight for each place in the vector, from each part's size, weight and least variance."""
     step = _sample_step(pieces)
     variances = np.concatenate([piece["vector"][::step] for piece in pieces]).var(0, np.float32)
-    sizes, weights = zip(*parts, strict=True)
+    sizes, weights, least = zip(*parts, strict=True)
     totals = np.add.reduceat(variances, np.cumsum((0, *sizes[:-1])))
-    return np.repeat(weights / np.maximum(totals, sizes), sizes).astype(np.float32)
+    return np.repeat(weights / np.maximum(totals, least), sizes).astype(np.float32)
 
 
 def _is_one_game(frames: Sequence[Frame]) -> bool:
@@ -56,9 +59,11 @@ def _is_one_game(frames: Sequence[Frame]) -> bool:
 
 
 def label_scale(indexes: Sequence[Index], weights: dict[str, float] = WEIGHTS) -> Floats:
-    """With it, the squared distance between two random frames averages twice the sum of the weights."""
+    """With it, the squared distance between two random frames averages up to twice the sum of the weights."""
     pieces = [piece for index in indexes for piece in index.pieces]
-    return _scale(pieces, [(VECTOR[name].itemsize, weights[name]) for name in VECTOR.names or ()])
+    return _scale(
+        pieces, [(VECTOR[name].itemsize, weights[name], LEAST_VARIANCE[name]) for name in VECTOR.names or ()]
+    )
 
 
 def filter_scores(indexes: Sequence[Index], where: Filter | None) -> Floats:
@@ -130,7 +135,7 @@ def distances(
         scores[chosen] = np.einsum("ij,ij->i", offsets, offsets)
     if model:
         pieces = [piece for index in indexes for piece in index.model_pieces]
-        scale = _scale(pieces, [(MODEL_SIZE, MODEL_WEIGHT)])
+        scale = _scale(pieces, [(MODEL_SIZE, MODEL_WEIGHT, LEAST_MODEL_VARIANCE)])
         _add_space(pieces, factors @ model.describe(examples)["vector"], scale, scores)
     scores /= 2 * (sum(weights.values()) + MODEL_WEIGHT * bool(model))
     return np.sqrt(scores, out=scores)
