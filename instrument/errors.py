@@ -27,7 +27,8 @@ def extra_needed(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ExtraNeeded(
-            f"this needs {error.name}; install it with `pip install '.[{extra}]'` in affordmap's source folder"
+            f"this needs the {extra} extra ({error.name} is missing); "
+            f"in affordmap's source folder, run: pip install '.[{extra}]'"
         ) from error
 
 
