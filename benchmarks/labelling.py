@@ -23,6 +23,7 @@ from tests.labeler.web.tabs import LAPTOP, chromium
 
 LARGE, EPISODE_FRAMES = 100_000, 2_000
 PRESSES, PAUSE = 20, 0.15
+IMPORTS = "import affordmap.cli, affordmap.labeler.web.app, time; print(time.process_time())"
 DRAWN = """async () => {
     const { inTurn } = await import("./common.js");
     await new Promise((done) => inTurn(done));
@@ -38,12 +39,13 @@ class Session:
     def __init__(self, browser: Any, page: Any, server: int) -> None:
         self.page, self._server, self._browser = page, server, browser.new_browser_cdp_session()
 
-    def cpu_seconds(self) -> float:
+    def server_seconds(self) -> float:
         user, system = Path(f"/proc/{self._server}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def cpu_seconds(self) -> float:
         processes = self._browser.send("SystemInfo.getProcessInfo")["processInfo"]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(
-            each["cpuTime"] for each in processes
-        )
+        return self.server_seconds() + sum(each["cpuTime"] for each in processes)
 
     def press(self, what: str, key: str) -> Iterator[Row]:
         """From the key going down to the next question, frame and pictures being on screen."""
@@ -67,7 +69,7 @@ def _answer_most(address: str) -> None:
     httpx.post(f"{address}api/answer", json=answer, trust_env=False, timeout=None).raise_for_status()
 
 
-def _rows(browser: Any, run: Path, keys: bool = True) -> Iterator[Row]:
+def _rows(browser: Any, run: Path, imports: float, keys: bool) -> Iterator[Row]:
     command = [sys.executable, "-m", "affordmap", "label", run, "--port", "0", "--no-browser", "--game"]
     page, size = browser.new_page(viewport=LAPTOP), f"{len(affordmap.open(run)):,} frames"
     page.add_init_script("addEventListener('keydown', (event) => (window.pressed = event.timeStamp), true)")
@@ -78,13 +80,16 @@ def _rows(browser: Any, run: Path, keys: bool = True) -> Iterator[Row]:
     ):
         try:
             session = Session(browser, page, server.pid)
-            before = session.cpu_seconds()
             address = next(filter(None, (re.search(r"http://\S+", line) for line in server.stderr)))[0]
             page.goto(address)
             page.evaluate(DRAWN)
             yield Row(f"{size}: from the command to the first question", time.perf_counter() - started, "s")
             yield Row(
-                f"{size}: from the command to the first question", session.cpu_seconds() - before, "CPU s"
+                f"{size}: the server's work for that",
+                session.server_seconds(),
+                "CPU s",
+                "its imports",
+                imports,
             )
             if keys:
                 yield from session.press(f"{size}: toggle an affordance", "1")
@@ -101,9 +106,10 @@ def _rows(browser: Any, run: Path, keys: bool = True) -> Iterator[Row]:
 
 def _measure_runs(*runs: Path) -> Iterator[Row]:
     with chromium() as browser:
-        list(_rows(browser, runs[0], keys=False))  # the first start compiles
+        list(_rows(browser, runs[0], 0, keys=False))  # the first start compiles
+        imports = float(subprocess.check_output([sys.executable, "-c", IMPORTS]))
         for run in runs:
-            yield from _rows(browser, run, keys=run is runs[-1])
+            yield from _rows(browser, run, imports, keys=run is runs[-1])
 
 
 def measure() -> Iterator[Row]:

@@ -137,6 +137,8 @@ def _read_index(path: Path) -> Index:
     try:
         return Index.model_validate_json(read_limited(path, INDEX_LIMIT, "index of sheets"))
     except ValidationError as error:
+        if error.errors()[0]["loc"] == ("version",):
+            raise AffordmapError(f"{path} is of a newer format version; upgrade affordmap") from error
         raise AffordmapError(f"{path} is damaged ({first_problem(error)}); make the sheets again") from error
 
 

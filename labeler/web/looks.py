@@ -19,7 +19,7 @@ from affordmap.labeler.web.reports import Json, picture_of, suggestion_for
 from affordmap.labeler.web.selection import Scope, Variants, checked_variants
 from affordmap.labeler.web.views import View, data_url, draw_view, spotlight
 
-MIXTURE_SCALE = 6
+MIXTURE_SCALE = 2
 
 
 class Viewing(BaseModel):

@@ -109,6 +109,12 @@ def test_a_wrong_row_is_named_and_no_row_is_applied(sheets, row, cause):
     assert not bench.game.labels_path.exists()
 
 
+def test_newer_sheets_are_refused(sheets, tmp_path):
+    (tmp_path / "sheets.json").write_text('{"version": 2}')
+    with pytest.raises(AffordmapError, match="upgrade affordmap"):
+        read((sheets[0], tmp_path / ANSWERS), f"{HEADER}1,solid")
+
+
 CELLS = st.sampled_from(
     ["", "1", "2-4", "f7", "ui", "solid", "guess", "top", "a-", "-", "0 0 0 0", "9 9 999 9"]
 )
