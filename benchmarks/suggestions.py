@@ -1,10 +1,10 @@
 """Scores `suggest` against the shipped dictionaries, on play that it did not see.
 
-    python -m benchmarks.suggestions [GAME...] [--frames N] [--runs FOLDER] [--models FOLDER]
+    python -m benchmarks.suggestions [GAME...] [--frames N] [--seed N] [--runs FOLDER] [--models FOLDER]
 
-Without games it scores the NES demo game, briefly. The others need AFFORDMAP_ROMS. Each is scored on the
-recording `FOLDER/GAME-b` if there is one, on its own replays if it has any, and otherwise on a new exploration.
-A model is used only from `--models`, where `without-GAME` must be one that never saw the game.
+Without games it scores the NES demo game, briefly. The others need AFFORDMAP_ROMS. A demo game is scored on its
+replays, and any other on an exploration, which `--runs` keeps for next time. A model is used only from
+`--models`, where `without-GAME.safetensors` must be one that never saw the game.
 """
 
 import argparse
@@ -17,76 +17,53 @@ from pathlib import Path
 import numpy as np
 
 import affordmap
-from affordmap.games.game import Game, read_game
+from affordmap.games.game import Adapter, Game, create_game, read_game
 from affordmap.games.lookup import load_game
 from affordmap.instrument.rom import ROM_SUFFIXES
-from affordmap.instrument.scene import Layer
 from affordmap.labeler.dictionary import Dictionary
 from affordmap.labeler.frames import Frames
-from affordmap.labeler.labeller import Labeller
+from affordmap.labeler.labeller import AVATAR, Labeller
 from affordmap.labeler.labels_csv import read_dictionary
 from affordmap.labeler.masks import visible_pixels
-from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN
+from affordmap.labeler.questions.asking import Question
+from affordmap.labeler.questions.tally import Tally
+from affordmap.labeler.questions.workbench import Workbench
+from affordmap.labeler.schema import AFFORDANCES, CHANNELS, UNKNOWN, Affordance
 from affordmap.labeler.suggestions.evidence import read_evidence
-from affordmap.labeler.suggestions.suggest import DEFAULT_FRAMES, suggest
-from affordmap.labeler.suggestions.verdicts import AVATAR
+from affordmap.labeler.suggestions.suggest import DEFAULT_FRAMES
 from benchmarks.common import Row, outside_folder, print_rows
 
-SCORED_FRAMES, EXPLORED_FRAMES, BRIEF_FRAMES = 600, 30_000, 40_000
+SCORED_FRAMES, EXPLORED_FRAMES, BRIEF_FRAMES = 600, 20_000, 40_000
+SURVEYED_FRAMES = 200
+TOLERANCE = 0.05
+"""The share of a thing's or a region's pixels that may be wrong, and it still count as right."""
 
 
 def _share(part: float, whole: float) -> float:
     return part / whole if whole else np.nan
 
 
-def _avatar_pixels(frames: Frames, ours: Labeller) -> np.ndarray:
-    """Sprites' pixels, by whether they are the avatar's, and by whether they are suggested to be."""
-    table = np.zeros((2, 2))
-    for frame in frames:
-        pixels = visible_pixels(frame.owner, len(frame.placements))
-        for index in np.flatnonzero((frame.placements["layer"] == Layer.SPRITE) & (pixels > 0)):
-            key = ours.key(frame.placements[index], -1)
-            true, said = frames.labeller.dictionary.look_up(key), ours.dictionary.look_up(key, True)
-            if true:
-                table[int(true.name == AVATAR), int(bool(said and said.name == AVATAR))] += pixels[index]
-    return table
-
-
 def _confusion(frames: Frames, ours: Labeller) -> dict[str, np.ndarray]:
-    """Hits, false alarms and misses for each affordance, in pixels that the shipped dictionary knows."""
-    pairs = Counter[tuple[int, int]]()
+    """Hits, false alarms and misses for each affordance and the avatar, in pixels that the truth knows."""
+    pairs = Counter[tuple[int, int, int, int]]()
     for frame in frames:
-        pixels = visible_pixels(frame.owner, len(frame.placements))
-        codes = frame.placement_labels.astype(int) * (UNKNOWN + 1) + ours.labels(frame.scene)
+        true, true_names = frames.labeller.labels_and_names(frame.scene)
+        said, names = ours.labels_and_names(frame.scene)
+        sizes = UNKNOWN + 1, UNKNOWN + 1, 2, 2
+        codes = np.ravel_multi_index((true, said, true_names == AVATAR, names == AVATAR), sizes)
         distinct, which = np.unique(codes, return_inverse=True)
-        pairs.update(
-            dict(
-                zip(
-                    (divmod(c, UNKNOWN + 1) for c in distinct.tolist()),
-                    np.bincount(which, pixels),
-                    strict=True,
-                )
-            )
-        )
-    true, said, pixels = np.array(
-        [(*pair, count) for pair, count in pairs.items() if pair[0] != UNKNOWN], int
-    ).T
-    cases = (
-        CHANNELS[true] & CHANNELS[said],
-        ~CHANNELS[true] & CHANNELS[said],
-        CHANNELS[true] & ~CHANNELS[said],
-    )
-    return dict(zip(AFFORDANCES, np.stack([pixels @ case for case in cases], axis=1), strict=True))
+        pixels = np.bincount(which, visible_pixels(frame.owner, len(codes)))
+        pairs.update(dict(zip(zip(*np.unravel_index(distinct, sizes), strict=True), pixels, strict=True)))
+    rows = np.array([(*pair, count) for pair, count in pairs.items() if pair[0] != UNKNOWN], int)
+    true, said = (np.column_stack((CHANNELS[rows[:, side]], rows[:, 2 + side] > 0)) for side in (0, 1))
+    counts = np.stack([rows[:, -1] @ case for case in (true & said, ~true & said, true & ~said)], axis=1)
+    return dict(zip((*AFFORDANCES, "avatar"), counts, strict=True))
 
 
 def score(frames: Frames, game: Game) -> Iterator[tuple[str, float]]:
     """`frames` has the shipped labels, and `game` the suggestions. A pixel left unknown counts as a miss."""
-    frames, crop = frames.spread(SCORED_FRAMES), frames.labeller.crop
-    dictionary = read_dictionary(game)
-    everything = Labeller(game, True, crop)
-    avatar = _avatar_pixels(frames, everything)
-    yield "avatar IoU", _share(avatar[1, 1], avatar.sum() - avatar[0, 0])
-    for name, counts in _confusion(frames, everything).items():
+    frames, crop, dictionary = frames.spread(SCORED_FRAMES), frames.labeller.crop, read_dictionary(game)
+    for name, counts in _confusion(frames, Labeller(game, True, crop)).items():
         yield f"{name} IoU", _share(counts[0], counts.sum())
     sure = Dictionary.of(dictionary[key] for key in read_evidence(game).confident_keys(dictionary))
     confusion = _confusion(frames, Labeller(game, True, crop, sure))
@@ -94,6 +71,64 @@ def score(frames: Frames, game: Game) -> Iterator[tuple[str, float]]:
         hits, false_alarms, misses = confusion[name]
         yield f"confident {name} precision", _share(hits, hits + false_alarms)
         yield f"confident {name} recall", _share(hits, hits + misses)
+
+
+class Oracle:
+    """Works through the labelling page's questions with the shipped labels as its answers, and counts.
+
+    It takes a decision for each region that is missing or wrong, and for each label that a question needs.
+    Then it reviews what is labelled, and takes as many to put right each thing that is wrong.
+    """
+
+    def __init__(self, frames: Frames, game: Game) -> None:
+        assert frames.recording and frames.game
+        self._bench = bench = Workbench(frames.recording, game, SURVEYED_FRAMES)
+        self._regions, self._truth = frames.game.adapter.regions, Tally(bench.survey, frames.labeller)
+        self._true = self._truth.piece_labels()
+        self._true_rows = self._truth.rows_of(self._truth.labels == Affordance.UI)
+        self._pixels = bench.survey.row_pixels * self._truth.rows_of(self._truth.labels != UNKNOWN)
+        self.decisions = int(bench.accept_confident())
+
+    @staticmethod
+    def _rows_in(tally: Tally, name: str) -> np.ndarray:
+        return tally.rows_of(tally.by_region & [key.region == name for key in tally.keys])
+
+    def _is_wrong(self, rows: np.ndarray, right: np.ndarray) -> bool:
+        return bool(self._pixels[rows & ~right].sum() > TOLERANCE * self._pixels[rows].sum())
+
+    def _draw_regions(self) -> None:
+        bench = self._bench
+        for name in list(bench.labeller.regions.names):
+            if self._is_wrong(self._rows_in(bench.tally, name), self._true_rows):
+                self.decisions += bench.remove_region(name)
+        for name, region in self._regions.items():
+            if self._is_wrong(
+                self._rows_in(self._truth, name), bench.tally.rows_of(bench.tally.labels == Affordance.UI)
+            ):
+                self.decisions += bench.add_region(region, name)
+
+    def _answer(self, question: Question) -> bool:
+        bench, labels, kinds = self._bench, {}, set()
+        current = bench.tally.piece_labels()
+        sizes = np.bincount(bench.tally.piece, bench.tally.pixels, len(current))
+        for variant in question.variants:
+            pieces = [piece for piece in bench.things.pieces[variant] if self._true[piece] != UNKNOWN]
+            wrong = [piece for piece in pieces if current[piece] != self._true[piece]]
+            if sizes[wrong].sum() > TOLERANCE * sizes[pieces].sum():
+                labels |= {bench.survey.keys[piece]: Affordance(int(self._true[piece])) for piece in pieces}
+                kinds.add(max(self._true[pieces]))
+        changed = bool(labels) and bench.answer(labels)
+        self.decisions += changed * len(kinds)
+        return changed
+
+    def finish(self) -> int:
+        self._draw_regions()
+        for questions in (self._bench.questions, self._bench.labelled):
+            asked = set()
+            while question := next((q for q in questions() if tuple(q.variants) not in asked), None):
+                asked.add(tuple(question.variants))
+                self._answer(question)
+        return self.decisions
 
 
 def _rom_of(game: Game) -> Path:
@@ -104,44 +139,49 @@ def _rom_of(game: Game) -> Path:
     raise SystemExit(f"set AFFORDMAP_ROMS to a folder that holds {game.name}")
 
 
-def _run_of(game: Game, runs: Path | None, scratch: Path) -> Path:
-    if runs and (runs / f"{game.name}-b").is_dir():
-        return runs / f"{game.name}-b"
-    if game.name.startswith("demo"):
-        affordmap.record(_rom_of(game), game.folder / "replays", scratch / "run", jobs=1)
-    else:
-        affordmap.record(_rom_of(game), [], scratch / "run", explore=EXPLORED_FRAMES, seed=1, jobs=1)
-    return scratch / "run"
+def _truth(game: Game, run: Path) -> Frames:
+    if not run.exists():
+        replays = game.folder / "replays" if game.name.startswith("demo") else []
+        affordmap.record(
+            _rom_of(game), replays, run, explore=None if replays else EXPLORED_FRAMES, seed=2, jobs=1
+        )
+    return affordmap.open(run, game)
 
 
 def measure(
-    name: str = "demo-nes", frames: int = BRIEF_FRAMES, runs: Path | None = None, models: Path | None = None
+    name: str = "demo-nes",
+    frames: int = BRIEF_FRAMES,
+    seed: int = 0,
+    runs: Path | None = None,
+    models: Path | None = None,
 ) -> Iterator[Row]:
-    shipped, predict = load_game(name), None
-    if models:
-        from affordmap.model import load_predictor
-
-        predict = load_predictor(models / f"without-{name}")
+    shipped = load_game(name)
+    model = models / f"without-{name}.safetensors" if models else False
     with tempfile.TemporaryDirectory() as folder:
         scratch, started = Path(folder), time.process_time()
-        suggest(
-            _rom_of(shipped), scratch / "game", start=shipped.adapter.start, frames=frames, predict=predict
+        start = shipped.adapter.start
+        affordmap.suggest(
+            _rom_of(shipped), scratch / "game", start=start, frames=frames, seed=seed, model=model
         )
-        yield Row(f"suggest, {name}: {frames:,} frames", time.process_time() - started, "CPU s")
-        truth = affordmap.open(_run_of(shipped, runs, scratch), shipped)
-        for what, value in score(truth, read_game(scratch / "game")):
-            if not np.isnan(value):
-                yield Row(f"suggest, {name}: {what}", value, "")
+        yield Row(f"{name}: suggest, {frames:,} frames", time.process_time() - started, "CPU s")
+        truth, game = _truth(shipped, (runs or scratch) / name), read_game(scratch / "game")
+        yield from (
+            Row(f"{name}: {what}", value, "") for what, value in score(truth, game) if not np.isnan(value)
+        )
+        empty = create_game(scratch / "empty", Adapter(console=shipped.adapter.console))
+        with_them, without = (Oracle(truth, each).finish() for each in (game, empty))
+        yield Row(f"{name}: decisions to a right dictionary", with_them, "", "without suggestions", without)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*")
     parser.add_argument("--frames", type=int, default=DEFAULT_FRAMES)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--runs", type=Path)
     parser.add_argument("--models", type=Path)
     options = parser.parse_args()
-    for rows in [measure(name, options.frames, options.runs, options.models) for name in options.games] or [
-        measure()
-    ]:
-        print_rows(rows)
+    for name in options.games:
+        print_rows(measure(name, options.frames, options.seed, options.runs, options.models))
+    if not options.games:
+        print_rows(measure())

@@ -1,6 +1,6 @@
 """Follows the player's sprite from moment to moment, and learns its poses on the way."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from affordmap.instrument.patterns import SIZE
 from affordmap.labeler.suggestions.boxes import Box
@@ -9,7 +9,9 @@ from affordmap.labeler.suggestions.journal import Figure, Journal, Moment
 STEP_LIMIT = 20
 """The farthest that a sprite in an unknown pose may have moved since the last moment."""
 NEAR = 48
-FOREIGN_SIGHTINGS = 3
+FOREIGN_SPOTS, UNLEARNING_SPOTS = 3, 16
+"""Art that was seen in so many spots away from the avatar is not learnt, or is forgotten."""
+BYSTANDER_MOMENTS = 12
 
 
 class Avatar:
@@ -21,12 +23,16 @@ class Avatar:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self.patterns: set[int] = set()
-        self.palettes: set[int] = set()
-        self.size = (0, 0)
-        self.proof = 0
-        """A moment in which it was seen to follow the pad."""
-        self._elsewhere: Counter[int] = Counter()
+        self.proved: set[int] = set()
+        """The patterns that were seen to follow the pad."""
+        self.proof: tuple[int, Box | None] = (0, None)
+        """The first moment that showed that, and its box then."""
+        self._palettes: set[int] = set()
+        self._sizes: set[tuple[int, int]] = set()
+        self._elsewhere: dict[tuple[int, int], set[Box]] = defaultdict(set)
+        self._bystanders: Counter[Figure] = Counter()
         self._pending: set[int] = set()
+        self._neighbours: set[tuple[int, int]] = set()
         self._arts: list[tuple[int, int]] = []
 
     def art(self, look: int) -> tuple[int, int]:
@@ -38,16 +44,22 @@ class Avatar:
     def knows(self, look: int) -> bool:
         return self.art(look)[0] in self.patterns
 
-    def adopt(self, figure: Figure) -> None:
-        for pattern, palette in map(self.art, figure.looks):
+    def is_posed(self, moment: Moment) -> bool:
+        """Whether it is there, in a pose that it is known to live through."""
+        return moment.avatar is not None and all(self.knows(part[0]) for part in moment.avatar.parts)
+
+    def adopt(self, poses: list[Figure]) -> None:
+        for pattern, palette in {self.art(look) for pose in poses for look in pose.looks}:
             self.patterns.add(pattern)
-            self.palettes.add(palette)
-            del self._elsewhere[pattern]
-        if not any(self.size):
-            self.size = figure.box.width, figure.box.height
+            self.proved.add(pattern)
+            self._palettes.add(palette)
+        for pose in poses:
+            del self._bystanders[pose]
+        self._sizes.add((poses[0].box.width, poses[0].box.height))
 
     def lose_track(self) -> None:
         self._pending.clear()
+        self._neighbours.clear()
 
     def pick_out(self, moment: Moment, last: Box | None, just_seen: bool) -> None:
         """Moves the avatar, if it is there, from the moment's figures to its `avatar`."""
@@ -55,48 +67,65 @@ class Avatar:
         if found is None and last and just_seen:
             found = self._successor(moment.figures, last)
         if found is None:
-            return self.lose_track()
+            self.lose_track()
+            return
         moment.avatar = avatar = self._body(found, moment.figures)
-        own = set(avatar.placed)
-        others = [figure for figure in moment.figures if figure.box.gap(avatar.box) > 0]
+        own, others, beside = set(avatar.placed), [], []
+        for figure in moment.figures:
+            if figure.box.gap(avatar.box) > 0:
+                others.append(figure)
+            elif rest := [part for part in figure.placed if part not in own]:
+                beside.append(Figure.of(rest))
         if new := {self.art(look)[0] for look in avatar.looks} - self.patterns:
             self._pending |= new
         else:
             if last and last.distance(avatar.box) <= STEP_LIMIT:
-                self.patterns |= {each for each in self._pending if not self._is_foreign(each)}
+                self.patterns |= self._pending
             self._pending.clear()
-            self._elsewhere.update({self.art(look)[0] for figure in others for look in figure.looks})
-        beside = ([p for p in f.placed if p not in own] for f in moment.figures if f.box.gap(avatar.box) <= 0)
-        moment.figures = others + [Figure.of(parts) for parts in beside if parts]
-        return None
+            self._note_others(others, avatar.box)
+        moment.figures = others + beside
 
-    def _is_foreign(self, pattern: int) -> bool:
-        return self._elsewhere[pattern] >= FOREIGN_SIGHTINGS
+    def _note_others(self, others: list[Figure], avatar: Box) -> None:
+        self._neighbours.clear()
+        self._bystanders.update(others)
+        for figure in others:
+            arts = {self.art(part[0]) for part in figure.parts}
+            if figure.box.gap(avatar) < STEP_LIMIT:
+                self._neighbours |= arts
+            for art in arts:
+                if len(spots := self._elsewhere[art]) < UNLEARNING_SPOTS:
+                    spots.add(figure.box)
+                elif art[1] in self._palettes and art[0] not in self.proved:
+                    self.patterns.discard(art[0])
+
+    def is_foreign(self, look: int) -> bool:
+        art = self.art(look)
+        return art in self._neighbours or len(self._elsewhere.get(art, ())) >= FOREIGN_SPOTS
 
     def _known_figure(self, figures: list[Figure], last: Box | None) -> Figure | None:
         """Enemies may share the avatar's art in another palette, and the status bar may share it all."""
         best, best_rank = None, None
         for figure in figures:
-            known = [art for art in map(self.art, figure.looks) if art[0] in self.patterns]
+            known = [part[0] for part in figure.parts if self.knows(part[0])]
             if not known:
                 continue
             distance = last.distance(figure.box) if last else NEAR
-            if distance > STEP_LIMIT:
-                known = [art for art in known if art[1] in self.palettes]
-                shared = all(self._is_foreign(pattern) for pattern, _ in known)
-                if 2 * len(known) < len(figure.parts) or (shared and not self._fits(figure.box, 0)):
+            own = sum(not self.is_foreign(look) for look in known)
+            if distance > STEP_LIMIT or not own:
+                count = sum(self.art(look)[1] in self._palettes for look in known)
+                if 2 * count < len(figure.parts) or not (own or self._fits(figure.box, 0)):
                     continue
-            rank = (distance < NEAR, len(known), -distance)
+            if distance > 0 and self._bystanders[figure] >= BYSTANDER_MOMENTS:
+                continue
+            rank = (distance < NEAR, own > 0, len(known), -distance)
             if best_rank is None or rank > best_rank:
                 best, best_rank = figure, rank
         return best
 
     def _fits(self, box: Box, slack: int = SIZE) -> bool:
-        return abs(box.width - self.size[0]) <= slack and abs(box.height - self.size[1]) <= slack
-
-    def _could_be_own(self, look: int) -> bool:
-        pattern, palette = self.art(look)
-        return pattern in self.patterns or (palette in self.palettes and not self._is_foreign(pattern))
+        return any(
+            abs(box.width - wide) <= slack and abs(box.height - tall) <= slack for wide, tall in self._sizes
+        )
 
     def _successor(self, figures: list[Figure], last: Box) -> Figure | None:
         fitting = [
@@ -104,23 +133,25 @@ class Avatar:
             for figure in figures
             if last.distance(figure.box) <= STEP_LIMIT
             and self._fits(figure.box)
-            and any(map(self._could_be_own, figure.looks))
-            and not any(self._is_foreign(self.art(look)[0]) for look in figure.looks)
+            and any(self.art(look)[1] in self._palettes for look in figure.looks)
+            and not any(map(self.is_foreign, figure.looks))
         ]
         return min(fitting, key=lambda figure: last.distance(figure.box), default=None)
 
     def _body(self, found: Figure, figures: list[Figure]) -> Figure:
         """Without a weapon or an enemy that was grouped with it, and with any part that was not."""
+        own_palettes = {self.art(look)[1] for look in found.looks if self.knows(look)} & self._palettes
         beside = [part for figure in figures if figure.box.gap(found.box) <= 0 for part in figure.placed]
-        known = [part for part in beside if self.knows(part[0])]
+        known = [
+            p
+            for p in beside
+            if self.knows(p[0]) and (not own_palettes or self.art(p[0])[1] in self._palettes)
+        ]
+        rest = [p for p in found.placed if self.art(p[0])[1] in self._palettes and not self.is_foreign(p[0])]
         if known:
             box = Figure.of(known).box
-            if box.width >= self.size[0] and box.height >= self.size[1]:
-                inside = [
-                    (look, x, y)
-                    for look, x, y in found.placed
-                    if box.gap(Box(x, y, x + SIZE, y + SIZE)) <= -SIZE and self._could_be_own(look)
+            if any(box.width >= wide and box.height >= tall for wide, tall in self._sizes):
+                rest = [
+                    (look, x, y) for look, x, y in rest if box.gap(Box(x, y, x + SIZE, y + SIZE)) <= -SIZE
                 ]
-                return Figure.of([*{*known, *inside}])
-        rest = [part for part in found.placed if not self._is_foreign(self.art(part[0])[0])]
         return Figure.of([*{*known, *rest}])

@@ -35,6 +35,9 @@ class Box(NamedTuple):
     def moved(self, dx: int, dy: int) -> "Box":
         return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
     def distance(self, other: "Box") -> int:
         """Between the middles, along the axis on which it is greater."""
         return max(abs(self.x - other.x), abs(self.y - other.y))

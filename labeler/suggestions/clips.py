@@ -23,6 +23,8 @@ def clip_frames(course: Course, number: int, box: Box | None) -> list[RGB]:
         course.back_from(number, BEFORE),
         range(len(course.moments))[course.ahead_of(number, AFTER)],
     )
+    earlier = earlier[: next((age + 1 for age, each in enumerate(earlier) if course.hop[each]), BEFORE)]
+    later = later[: next((count for count, each in enumerate(later) if count and course.hop[each]), AFTER)]
     height, width = course.journal.shape
     wide, tall = max(SIDE, min(box.width, width)), SIDE
     left, top = (

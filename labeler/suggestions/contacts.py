@@ -1,115 +1,177 @@
 """What the avatar touched, and which of the things that it touched are to blame for what followed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from affordmap.labeler.schema import Affordance
 from affordmap.labeler.suggestions.boxes import Box
 from affordmap.labeler.suggestions.course import Course, Finding, certainty, times
-from affordmap.labeler.suggestions.mishaps import Mishaps
+from affordmap.labeler.suggestions.mishaps import HARMS, Mishap, Mishaps, Sign
+from affordmap.labeler.suggestions.noisy_or import NoisyOr
 from affordmap.labeler.suggestions.things import Things
 
-TILE_REACH, SPRITE_REACH = 1, 3
+SPRITE_REACH, INSET = 4, 3
 LAG = 3
 """A thing that was touched in the last so many moments may be the cause."""
-ROUNDS = 40
-LEAST_HAZARD = 0.07
-"""The chance in each moment of contact. Ground that is merely underfoot when harm comes has far less."""
+LEAST_HAZARD, SURE_HAZARD, GROUND_HAZARD = 0.02, 0.05, 0.25
+"""The chance in each moment of contact. What the avatar treads all day must have the last to be blamed."""
+GROUND_SHARE = 0.25
+SPRITE_COST, TILE_COST = 2.0, 6.0
+"""What blaming a thing must add to the log-likelihood. Most sprites do something, and most tiles do not."""
+RARE_AREA = 0.04
+BRUSH, OVERLAP, DEEP = range(3)
+DEPTHS, FORMS = 3, 2
+WAYS = DEPTHS * FORMS
+"""A *contact* is a thing and a way to touch it. Spikes may be safe to brush, and water safe when large."""
 
 
 class Blame(NamedTuple):
-    thing: int
     hazard: float
-    moments: list[int]
-    """Of the events that it explains, the clearest first."""
+    confidence: float
+    mishaps: list[Mishap]
+    """Those that it explains, the clearest first."""
 
 
 class Contacts:
     def __init__(self, course: Course, things: Things, ignored: Collection[int]) -> None:
         """`ignored` are things that cause nothing, such as the avatar's own weapon."""
         self._course, self._things = course, things
-        self.touched: list[set[int]] = [set() for _ in course.moments]
+
+        @cache
+        def under(looks: bytes) -> frozenset[int]:
+            return frozenset(things.of_look[np.frombuffer(looks, np.uint16)].tolist()).difference(ignored)
+
+        usual = np.median([len(avatar.parts) for _, _, avatar in course.sightings(course.controlled)])
+        rows, columns = [], []
         for number, moment, avatar in course.sightings(course.seen & ~course.cut):
             body = course.ink(avatar)
-            tiles = things.of_look[moment.view.under(self._reach(body))].ravel().tolist()
-            sprites = [things.of_figure(f) for f in moment.figures if course.ink(f).gap(body) <= SPRITE_REACH]
-            self.touched[number] = {*tiles, *sprites}.difference(ignored)
-        lately = [
-            set().union(*(self.touched[each] for each in course.back_from(number, LAG)))
-            for number in range(len(course.moments))
-        ]
-        starts = np.cumsum([0, *map(len, lately)])
-        columns = [thing for each in lately for thing in sorted(each)]
-        self._lately = sparse.csr_array(
-            (np.ones(len(columns)), columns, starts), shape=(len(lately), things.count)
+            around = Box(body.left - 1, body.top - 1, body.right + 1, body.bottom + 2)
+            middle = Box(body.x - 2, body.y, body.x + 2, max(body.bottom - 2, body.y + 1))
+            depths = dict.fromkeys(under(moment.view.under(around).tobytes()), BRUSH)
+            depths |= dict.fromkeys(under(moment.view.under(body.grown(-INSET)).tobytes()), OVERLAP)
+            depths |= dict.fromkeys(under(moment.view.under(middle).tobytes()), DEEP)
+            for figure in moment.figures:
+                if (
+                    figure.box.gap(body) <= SPRITE_REACH
+                    and (gap := course.ink(figure).gap(body)) <= SPRITE_REACH
+                ):
+                    for thing in set(things.in_figure(figure)).difference(ignored):
+                        depths[thing] = max(depths.get(thing, BRUSH), (gap < 0) + (gap < -2 * INSET))
+            form = not usual / 2 < len(avatar.parts) < 2 * usual
+            rows += [number] * len(depths)
+            columns += [WAYS * thing + FORMS * depth + form for thing, depth in depths.items()]
+        shape = len(course.moments), WAYS * things.count
+        self._touched = earlier = self._lately = sparse.csr_array(
+            (np.ones(len(rows), bool), (rows, columns)), shape
         )
+        for _ in range(LAG - 1):
+            earlier = earlier[course.previous]
+            self._lately = self._lately + earlier
 
-    @staticmethod
-    def _reach(body: Box) -> Box:
-        return Box(body.left - TILE_REACH, body.top, body.right + TILE_REACH, body.bottom + TILE_REACH + 1)
+    def safe_moments(self, mishaps: Mishaps) -> NDArray[np.float64]:
+        """For each thing, depth and form, the moments of contact in which harm would have shown, and did not."""
+        clear = ~mishaps.unclear & ~self._course.at(each.moments[-1] for each in mishaps.all)
+        return np.asarray(self._lately.T @ clear.astype(float)).reshape(-1, DEPTHS, FORMS)
 
-    def exposure(self, unclear: np.ndarray) -> np.ndarray:
-        """For each thing, the moments of contact in which harm would have shown."""
-        return np.asarray(self._lately.T @ ~unclear)
+    def _first_touches(self, mishaps: list[Mishap]) -> NDArray[np.float32]:
+        """How far into each mishap each contact was first made, or infinity."""
+        starts = np.cumsum([0, *(len(each.moments) for each in mishaps)])
+        rows, columns = self._lately[[number for each in mishaps for number in each.moments]].nonzero()
+        owners = np.searchsorted(starts, rows, "right") - 1
+        firsts = np.full((len(mishaps), self._lately.shape[1]), np.inf, np.float32)
+        np.minimum.at(firsts, (owners, columns), rows - starts[owners])
+        return firsts
 
-    def blame(self, events: Collection[int], unclear: np.ndarray) -> Iterator[Blame]:
-        """Fits each thing a chance of causing the event, by expectation-maximisation of a noisy OR."""
-        moments = np.array(sorted(events), int)
-        present = self._lately[moments].toarray()
-        exposure = self.exposure(unclear) + present[unclear[moments]].sum(axis=0)
-        hazard, stray = np.full(self._things.count, 0.05), 1e-3
-        for _ in range(ROUNDS):
-            shares = present * hazard / (present @ hazard + stray)[:, None]
-            hazard = shares.sum(axis=0) / (exposure + LAG)
-        for thing in np.flatnonzero(hazard >= LEAST_HAZARD / 4).tolist():
-            order = np.argsort(-shares[:, thing], kind="stable")
-            if explained := moments[order[shares[order, thing] > 0.5]].tolist():
-                yield Blame(thing, float(hazard[thing]), explained)
-
-    def where(self, thing: int, number: int) -> tuple[int, Box | None]:
-        """The moment, at or just before this one, at which the thing was touched, and its box then."""
+    def blame(self, mishaps: Mishaps) -> dict[int, Blame]:
         course, things = self._course, self._things
-        number = next((each for each in course.back_from(number, LAG) if thing in self.touched[each]), number)
-        moment = course.moments[number]
-        if not moment.avatar:
-            return number, None
-        boxes = [figure.box for figure in moment.figures if things.of_figure(figure) == thing]
-        boxes += [
-            course.block_box(moment, (r, c))
-            for r, c in np.argwhere(things.of_look[moment.view.looks] == thing).tolist()
+        if not mishaps.all:
+            return {}
+        firsts = self._first_touches(mishaps.all)
+        used = np.flatnonzero(np.isfinite(firsts).any(axis=0))
+        firsts, safe, thing_of = firsts[:, used], self.safe_moments(mishaps).ravel(), used // WAYS
+        # Trials from one save state repeat one accident, which counts for little more than once.
+        spots = [course.spot(each.moments[min(1, len(each.moments) - 1)]) for each in mishaps.all]
+        repeats = Counter(spots)
+        weights = np.array([repeats[spot] ** -0.7 for spot in spots])
+        costs = {t: SPRITE_COST if things.is_sprite(t) else TILE_COST for t in thing_of.tolist()}
+        trodden = safe.reshape(-1, WAYS).sum(axis=1)[thing_of] > GROUND_SHARE * course.seen.sum()
+        model = NoisyOr(thing_of, safe[used], weights, costs, np.where(trodden, GROUND_HAZARD, 0))
+        fit = model.fit(np.isfinite(firsts))
+        # What a dying avatar falls through was touched after what killed it.
+        onsets = np.where(fit.hazards >= LEAST_HAZARD, firsts, np.inf).min(axis=1, initial=np.inf)
+        fit = model.fit(np.isfinite(firsts) & (firsts <= onsets[:, None] + 1))
+        blames = {}
+        for thing, gain in fit.gains.items():
+            shares = fit.shares[:, thing_of == thing].sum(axis=1)
+            if explained := [mishaps.all[n] for n in np.argsort(-shares, kind="stable") if shares[n] > 0.5]:
+                confidence = 0.99 - 0.49 * np.exp(-gain / costs[thing] / 2)
+                blames[thing] = Blame(fit.hazards[thing_of == thing].max(), float(confidence), explained)
+        return blames
+
+    def where(self, thing: int, mishap: Mishap) -> tuple[int, Box | None]:
+        """The first moment of the mishap in which the thing was touched, and its box then."""
+        course, things = self._course, self._things
+        numbers = [*course.back_from(mishap.moments[0], LAG), *mishap.moments[1:]]
+        number = numbers[
+            self._touched[numbers][:, WAYS * thing : WAYS * (thing + 1)].sum(axis=1).astype(bool).argmax()
         ]
+        moment = course.moments[number]
+        assert moment.avatar
+        boxes = [figure.box for figure in moment.figures if things.of_figure(figure) == thing]
+        cells = np.argwhere(things.of_look[moment.view.looks] == thing).tolist()
+        boxes += [things.box_of(moment, (row, column)) for row, column in cells]
         return number, min(boxes, key=moment.avatar.box.distance, default=None)
 
 
-def _confidence(course: Course, blame: Blame) -> float:
-    """Trials from one save state repeat one accident, so only cases in different spots count."""
-    spots = {
-        (course.moments[n].room, *(course.place[course.previous[n]] // 4).tolist()) for n in blame.moments
-    }
-    return 0.5 + (certainty(len(spots), 1.5) - 0.5) * min(blame.hazard / LEAST_HAZARD, 1) ** 2
+def _with_signs(blame: Blame, signs: Sequence[Sign]) -> list[Mishap]:
+    return [mishap for mishap in blame.mishaps if mishap.sign in signs]
 
 
-def find_causes(course: Course, contacts: Contacts, mishaps: Mishaps) -> dict[int, list[Finding]]:
+def _cause(blame: Blame, is_sprite: bool, is_rare: bool) -> tuple[Finding, Mishap] | None:
+    harms, lost = _with_signs(blame, HARMS), _with_signs(blame, [Sign.LOST])
+    passages = _with_signs(blame, [Sign.PASSAGE])
+    reliable = min(blame.hazard / SURE_HAZARD, 1)
+
+    def cause(
+        affordance: Affordance, sentence: str, cases: list[Mishap], most: float
+    ) -> tuple[Finding, Mishap]:
+        return Finding(affordance, min(blame.confidence, most), sentence.format(times(len(cases)))), cases[0]
+
+    # The second time through a door looks like a respawn, but a death never leads to somewhere new.
+    if passages and 2 * len(passages) >= len(harms):
+        # A door may need a key or a button, and so it need not work every time.
+        sentence = "Another room followed contact with it {}."
+        return cause(Affordance.PORTAL, sentence, passages, certainty(len(passages))) if is_rare else None
+    if harms and blame.hazard >= LEAST_HAZARD:
+        signs = Counter(mishap.sign for mishap in harms)
+        sentence = f"Harm followed contact with it {{}}: {signs.most_common(1)[0][0].value}."
+        if signs.keys() != {Sign.KNOCK}:
+            return cause(Affordance.DANGEROUS, sentence, harms, 0.5 + 0.5 * reliable)
+        # Springs and conveyors throw the avatar too.
+        return cause(Affordance.DANGEROUS, sentence, harms, 0.7) if is_sprite else None
+    if lost and reliable == 1 and (is_sprite or len(lost) > 2):
+        sentence = "The avatar vanished on contact with it {}, and was not seen again."
+        return cause(
+            Affordance.PORTAL if is_rare and not is_sprite else Affordance.DANGEROUS, sentence, lost, 0.7
+        )
+    return None
+
+
+def find_causes(course: Course, things: Things, contacts: Contacts, mishaps: Mishaps) -> dict[int, Finding]:
     """By thing: the dangerous ones and the portals."""
-    findings = defaultdict(list)
-    for blame in contacts.blame(mishaps.harms, mishaps.unclear):
-        sign = Counter(mishaps.harms[number] for number in blame.moments).most_common(1)[0][0]
-        sentence = f"Harm followed contact with it {times(len(blame.moments))}: {sign}."
-        if blame.hazard >= LEAST_HAZARD / 2:
-            where = contacts.where(blame.thing, blame.moments[0])
-            findings[blame.thing].append(
-                Finding(Affordance.DANGEROUS, _confidence(course, blame), sentence, *where)
-            )
-    for blame in contacts.blame(mishaps.passages, mishaps.unclear):
-        # Where rooms flip at the screen's edge, any ground there may seem to lead on.
-        at_edge = all(mishaps.passages[number] for number in blame.moments)
-        if blame.hazard >= LEAST_HAZARD * (2 if at_edge else 0.5) and blame.thing not in findings:
-            confidence = min(_confidence(course, blame), 0.6 if at_edge else 1)
-            sentence = f"Another room followed contact with it {times(len(blame.moments))}."
-            where = contacts.where(blame.thing, blame.moments[0])
-            findings[blame.thing].append(Finding(Affordance.PORTAL, confidence, sentence, *where))
+    findings, shares = {}, defaultdict[int, float](float)
+    for number in course.survey:
+        grid = things.of_look[course.moments[number].view.looks[things.world]]
+        for thing, count in zip(*np.unique(grid, return_counts=True), strict=True):
+            shares[thing] = max(shares[thing], count / grid.size)
+    for thing, blame in contacts.blame(mishaps).items():
+        if cause := _cause(blame, things.is_sprite(thing), shares[thing] <= RARE_AREA):
+            moment, box = contacts.where(thing, cause[1])
+            findings[thing] = cause[0]._replace(moment=moment, box=box)
     return findings

@@ -16,11 +16,6 @@ CLOCK_RATE = 1 / 30
 """A count that falls in more moments than this is a clock, or ammunition."""
 
 
-def near(events: np.ndarray, before: int, after: int) -> np.ndarray:
-    """The moments that have an event from `before` moments earlier to `after` later."""
-    return np.convolve(events, np.ones(before + after + 1))[after : after + len(events)] > 0
-
-
 def _interface_changes(course: Course, world: np.ndarray, fixed_sprites: Collection[int]) -> np.ndarray:
     patterns = course.journal.looks["pattern"]
     bars: dict[int, int] = {}
@@ -42,13 +37,13 @@ def find_falls(
 ) -> np.ndarray:
     """The moments at which a count fell. `hurt` are those with other signs of harm, to tell health by."""
     in_play = (course.since(course.cut) > LAG) & (course.since(course.seen) <= LAG)
-    shown = near(_interface_changes(course, world, fixed_sprites), LAG, LAG)
+    shown = course.near(_interface_changes(course, world, fixed_sprites), LAG, LAG)
     by_address: dict[int, list[Write]] = defaultdict(list)
     for write in course.journal.writes:
         if in_play[write.moment]:
             by_address[write.address].append(write)
     balance, with_harm = np.zeros(len(shown), int), np.zeros(len(shown), bool)
-    around_harm = near(hurt, LAG, LAG)
+    around_harm = course.near(hurt, LAG, LAG)
     for address, writes in by_address.items():
         moments, _, old, new = np.array(writes).T
         small = abs(new - old) <= LARGEST_STEP
@@ -66,4 +61,4 @@ def find_falls(
         balance[moments] += np.where(small, np.sign(new - old), 0)
         if len(falls) >= 3 and around_harm[falls].mean() >= 0.5:
             with_harm[falls] = True
-    return with_harm if with_harm.any() else (balance < 0) & ~near(balance > 0, 1, 1)
+    return with_harm if with_harm.any() else (balance < 0) & ~course.near(balance > 0, 1, 1)

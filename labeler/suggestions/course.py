@@ -1,19 +1,21 @@
 """The avatar's course through a journal, as arrays with one item a moment."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from affordmap.instrument.exploring.moves import DOWN, A, B
-from affordmap.instrument.patterns import BLOCK_SIZE, SIZE, pattern_pixels
+from affordmap.instrument.exploring.moves import UP, A, B
+from affordmap.instrument.patterns import pattern_pixels
 from affordmap.instrument.scene import FLIP_X, FLIP_Y
 from affordmap.labeler.schema import Affordance
 from affordmap.labeler.suggestions.avatar import Avatar
 from affordmap.labeler.suggestions.boxes import Box
 from affordmap.labeler.suggestions.journal import Figure, Journal, Moment
 
+PLAYED_ROOM = 4
+"""Moments of following the pad that tell a room from a menu."""
 PRESS_LASTS = 6
 """Moments for which a press of A or B may still be having its effect."""
 
@@ -55,27 +57,67 @@ class Course:
         self.cut = np.array([moment.cut or moment.previous < 0 for moment in self.moments])
         self.buttons = np.array([moment.buttons for moment in self.moments])
         self.trial_end = np.concatenate([np.full(len(trial), trial.stop) for trial in journal.trials])
-        self.seen = np.array([moment.avatar is not None for moment in self.moments])
-        self.posed = np.array([self._is_posed(moment) for moment in self.moments])
-        """In a pose that it is known to live through."""
-        self.place = np.array([self._place(moment) for moment in self.moments])
-        """The x of its middle and the y of its bottom, in the room."""
-        self.steady = self.posed & self.posed[self.previous] & ~self.cut
+        self.hop = np.array([moment.hop for moment in self.moments])
+        self.hopped = self.since(self.hop) < self.since(self.cut)
+        """It may be where play could not have taken it."""
+        self.room = np.array([moment.room for moment in self.moments])
+        followed = np.array([moment.followed_pad(self.moments[moment.previous]) for moment in self.moments])
+        posed = np.array([avatar.is_posed(moment) for moment in self.moments])
+        rooms, counts = np.unique(self.room[followed.any(axis=1) & posed], return_counts=True)
+        in_play = np.isin(self.room, rooms[counts >= PLAYED_ROOM])
+        self.seen = in_play & [moment.avatar is not None for moment in self.moments]
+        """A picture of it on a screen where it never follows the pad does not count."""
+        self.posed = posed & in_play
+        self.place = np.array([m.place(m.avatar) if m.avatar else (0, 0) for m in self.moments])
+        self.steady = self.posed & self.posed[self.previous] & ~self.cut & ~self.hop
         self.step = np.where(self.steady[:, None], self.place - self.place[self.previous], 0)
-        falling = self.step[:, 1] > 1
-        self.gravity = bool((falling & (self.buttons & DOWN == 0)).sum() > 0.5 * falling.sum())
+        self.gravity = self._gravity()
+        """In pixels a moment, each moment. It is 0 in a world that is seen from above."""
+        self.controlled = self.steady & (followed[:, 0] if self.gravity else followed.any(axis=1))
         pressed = self.buttons & ~self.buttons[self.previous] & (B if self.gravity else A | B) > 0
         self.acting = self.since(pressed) < PRESS_LASTS
 
-    def _is_posed(self, moment: Moment) -> bool:
-        return bool(moment.avatar) and all(
-            map(self.avatar.knows, moment.avatar.looks if moment.avatar else ())
-        )
+    def _gravity(self) -> float:
+        """Seen from above, it speeds up as often one way as the other. From the side, it is always downward."""
+        falls = self.step[:, 1]
+        gains = (falls - falls[self.previous])[(falls != 0) & (falls[self.previous] != 0)]
+        if len(gains) < 0.01 * self.steady.sum():
+            return 1  # It only ever walks along a floor.
+        downward = gains[gains > 0]
+        pulled = len(downward) > max(1.6 * (gains < 0).sum(), 0.2 * len(gains))
+        # The pad does not lift it, either: it rises as often when UP is not held.
+        rising, up = falls < 0, self.buttons & UP > 0
+        pulled |= bool(up.any() and (rising & up).sum() / up.sum() < 1.5 * rising.mean() and len(downward))
+        return float(np.median(downward)) if pulled else 0
 
-    @staticmethod
-    def _place(moment: Moment) -> tuple[int, int]:
-        box = moment.avatar.box if moment.avatar else Box(0, 0, 0, 0)
-        return box.x + moment.camera[0], box.bottom + moment.camera[1]
+    def discard(self, moments: np.ndarray) -> None:
+        """They will be no evidence of anything."""
+        for kept in (self.seen, self.posed, self.steady, self.controlled):
+            kept &= ~moments
+
+    def at(self, moments: Iterable[int]) -> np.ndarray:
+        events = np.zeros(len(self.moments), bool)
+        events[list(moments)] = True
+        return events
+
+    def until(self, events: np.ndarray) -> np.ndarray:
+        """For each moment, how many ahead the next of the events is in its trial."""
+        numbers = np.arange(len(events))
+        following = np.minimum.accumulate(np.where(events, numbers, len(events))[::-1])[::-1]
+        return np.where(following < self.trial_end, following - numbers, len(events))
+
+    def near(self, events: np.ndarray, before: int, after: int) -> np.ndarray:
+        """The moments that have an event from `before` moments earlier to `after` later."""
+        return (self.since(events) <= before) | (self.until(events) <= after)
+
+    def spot(self, number: int) -> tuple[int, ...]:
+        """Roughly where the avatar was, just before this moment."""
+        before = self.previous[number]
+        return self.room.item(before), *(self.place[before] // 4).tolist()
+
+    def spots(self, moments: Iterable[int]) -> int:
+        """Trials from one save state repeat one accident, so only cases in different spots count."""
+        return len(set(map(self.spot, moments)))
 
     def since(self, events: np.ndarray) -> np.ndarray:
         """For each moment, how many ago the last of the events was, on the way that led to it."""
@@ -115,15 +157,10 @@ class Course:
             )
         return Box.around(boxes)
 
-    def block_box(self, moment: Moment, cell: tuple[int, int]) -> Box:
-        """The 16×16 block that a cell is part of."""
-        tile, corner = moment.view.box(*cell), int(self.journal.looks["corner"][moment.view.looks[cell]])
-        left, top = tile.left - SIZE * (corner % 2), tile.top - SIZE * (corner // 2)
-        return Box(left, top, left + BLOCK_SIZE, top + BLOCK_SIZE)
-
+    @cached_property
     def survey(self) -> list[int]:
         """One moment of play for each part of each room, from the middle of the time spent there."""
         parts: dict[tuple[int, int, int], list[int]] = {}
-        for number, moment, _ in self.sightings(self.steady & self.step.any(axis=1)):
+        for number, moment, _ in self.sightings(self.controlled):
             parts.setdefault((moment.room, moment.camera[0] // 48, moment.camera[1] // 48), []).append(number)
-        return [numbers[len(numbers) // 2] for numbers in parts.values() if len(numbers) > 3]
+        return [numbers[len(numbers) // 2] for numbers in parts.values() if len(numbers) >= PLAYED_ROOM]

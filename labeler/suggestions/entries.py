@@ -7,7 +7,7 @@ from affordmap.labeler.dictionary import KIND_OF_LAYER, Key, Kind
 from affordmap.labeler.suggestions.course import Course, Finding
 from affordmap.labeler.suggestions.verdicts import Verdict, Verdicts
 
-FALLBACK_CONFIDENCE = 0.5
+FALLBACK_CONFIDENCE = 0.6
 
 
 def _narrowest(course: Course, look: int) -> Key:
@@ -17,8 +17,20 @@ def _narrowest(course: Course, look: int) -> Key:
     return Key(KIND_OF_LAYER[Layer(layer)], pattern, block or None, palette)
 
 
+def _pattern_only(key: Key) -> Key:
+    return Key(key.kind, key.pattern)
+
+
+def _without_block(key: Key) -> Key:
+    return key._replace(block=None)
+
+
+def _whole(key: Key) -> Key:
+    return key
+
+
 def choose_keys(course: Course, judged: Verdicts) -> list[tuple[Verdict, list[Key]]]:
-    """Art that means one thing gets one key. Otherwise palette or block tells its meanings apart."""
+    """Art that means one thing in a palette gets one key. Otherwise the block tells its meanings apart."""
     verdicts = list(judged.verdicts)
     # The most confident verdict comes last, and so owns any key that several share.
     owners = {
@@ -28,15 +40,16 @@ def choose_keys(course: Course, judged: Verdicts) -> list[tuple[Verdict, list[Ke
     }
     uses: dict[Key, list[Key]] = defaultdict(list)
     for key in sorted(owners, key=lambda key: verdicts[owners[key][0]].confidence):
-        uses[Key(key.kind, key.pattern)].append(key)
+        uses[_pattern_only(key)].append(key)
     chosen: dict[Key, int] = {}
     fallbacks = defaultdict(list)
     for wide, keys in uses.items():
         labels = {key: verdicts[owners[key][0]].affordances for key in keys}
         # A flat tile turns up in all sorts of blocks, so what is known of one says little of the next.
         is_flat = wide.kind is Kind.TILE and course.flat[owners[keys[0]][1]]
-        ways = [lambda key, wide=wide: wide, lambda key: key._replace(block=None)] * (not is_flat)
-        for widen in (*ways, lambda key: key._replace(palette=None), lambda key: key):
+        # Lava may be water in another palette, so only a sprite speaks for palettes that were never seen.
+        ways = [_pattern_only] * (wide.kind is not Kind.TILE) + [_without_block] * (not is_flat) + [_whole]
+        for widen in ways:
             if len({(widen(key), label) for key, label in labels.items()}) == len(set(map(widen, keys))):
                 chosen |= {widen(key): owners[key][0] for key in keys}
                 break
@@ -48,7 +61,7 @@ def choose_keys(course: Course, judged: Verdicts) -> list[tuple[Verdict, list[Ke
     keys_of = defaultdict(list)
     for key, number in chosen.items():
         keys_of[number].append(key)
-    sentence = "This art was not seen here in play. Elsewhere, this is what it mostly means."
+    sentence = "Play never showed this art in this block or palette. Elsewhere, this is what it mostly means."
     return [(verdicts[number], keys) for number, keys in sorted(keys_of.items())] + [
         (Verdict([], [Finding(label, FALLBACK_CONFIDENCE, sentence)]), keys)
         for label, keys in fallbacks.items()

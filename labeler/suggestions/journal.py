@@ -7,9 +7,11 @@ grid of tile looks. A *moment* is one frame in `STRIDE`, with its view, sprites,
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from affordmap.instrument.exploring.moves import DOWN, LEFT, RIGHT, UP
 from affordmap.instrument.intrinsics import inlined, kernel
 from affordmap.instrument.patterns import SIZE, mix
 from affordmap.instrument.scene import CERTAIN, PLACEMENT, UNCLIPPED, Layer, Placements, Scene
@@ -19,8 +21,9 @@ from affordmap.labeler.suggestions.boxes import Box
 STRIDE = 3
 """Odd, so that a sprite which blinks every 1, 2, 4 or 8 frames is seen both on and off."""
 NO_LOOK, MOST_LOOKS = 0, 65535
-SPRITE, WINDOW = Layer.SPRITE.value, Layer.WINDOW.value
+SPRITE, WINDOW, BACKDROP = Layer.SPRITE.value, Layer.WINDOW.value, Layer.BACKDROP.value
 PALETTES = 8
+LINES_IN_CLIP = np.array([clip.bit_count() for clip in range(UNCLIPPED + 1)])
 LOOK_TABLE = np.dtype([("signature", "u8"), ("look", "u2")], align=True)
 LOOK_TABLE_SIZE = 1 << 17
 BUSY_CHANGES, BUSY_SHARE = 50, 0.03
@@ -109,6 +112,22 @@ class Moment:
     room: int = -1
     """Rooms are told apart on the avatar's arrival, so it is -1 from a cut until then."""
     camera: tuple[int, int] = (0, 0)
+    hop: bool = False
+    """The avatar was put here, by a write to RAM."""
+
+    def place(self, figure: Figure) -> tuple[int, int]:
+        """The x of its middle and the y of its bottom, in the room."""
+        return figure.box.x + self.camera[0], figure.box.bottom + self.camera[1]
+
+    def followed_pad(self, before: "Moment") -> tuple[bool, bool]:
+        """Whether the avatar went the way that was held since the moment before: across, and up or down."""
+        if not (self.avatar and before.avatar) or self.cut or self.hop:
+            return False, False
+        (x, y), (old_x, old_y) = self.place(self.avatar), before.place(before.avatar)
+        return (
+            x != old_x and bool(self.buttons & (RIGHT if x > old_x else LEFT)),
+            y != old_y and bool(self.buttons & (DOWN if y > old_y else UP)),
+        )
 
 
 class Write(NamedTuple):
@@ -157,10 +176,11 @@ def _number_looks(
         looks[index] = NO_LOOK if invisible else _look_of(placement, table, examples, count)
 
 
-@kernel
+@numba.njit(cache=True)
 def _lay_out(
     placements: Placements, looks: Looks, grid: Looks, shifts: NDArray[np.int8], colours: NDArray[np.uint32]
 ) -> None:
+    most_lines = np.zeros(len(grid), np.int64)
     for index, placement in enumerate(placements):
         is_sprite = placement["layer"] == SPRITE
         for number in range(4):
@@ -168,10 +188,13 @@ def _lay_out(
         row, column = (placement["y"] + SIZE - 1) // SIZE, (placement["x"] + SIZE - 1) // SIZE
         if is_sprite or not (0 <= row < grid.shape[0] and 0 <= column < grid.shape[1]):
             continue
-        # Where a split puts two tiles in one cell, one that is drawn whole wins.
-        if grid[row, column] == NO_LOOK or placement["rows"] == placement["columns"] == UNCLIPPED:
-            grid[row, column] = looks[index]
+        # Where a split puts two bands of tiles in one row, the one with more lines drawn wins.
+        lines = LINES_IN_CLIP[placement["rows"]]
+        if lines >= most_lines[row]:
+            most_lines[row] = lines
             shifts[row, 0], shifts[row, 1] = -placement["x"] % SIZE, -placement["y"] % SIZE
+        if grid[row, column] == NO_LOOK or (lines == most_lines[row] and placement["columns"] == UNCLIPPED):
+            grid[row, column] = looks[index]
 
 
 @dataclass

@@ -6,6 +6,7 @@ from affordmap.games.game import Game, read_game
 from affordmap.labeler.dictionary import Dictionary, Entry, Source
 from affordmap.labeler.labels_csv import editing_dictionary
 from affordmap.labeler.questions.decisions import Change
+from affordmap.labeler.suggestions.bars import Area
 from affordmap.labeler.suggestions.clips import clip_frames
 from affordmap.labeler.suggestions.course import Course, Finding
 from affordmap.labeler.suggestions.entries import choose_keys
@@ -17,7 +18,6 @@ from affordmap.labeler.suggestions.evidence import (
     write_clip,
     write_evidence,
 )
-from affordmap.labeler.suggestions.interface import Area
 from affordmap.labeler.suggestions.verdicts import Verdicts
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from affordmap.instrument.exploring.moves import DOWN, UP
+from affordmap.instrument.exploring.moves import DOWN, UP, A
 from affordmap.instrument.patterns import SIZE
 from affordmap.labeler.suggestions.boxes import Box
 from affordmap.labeler.suggestions.course import Course
@@ -17,12 +17,17 @@ from affordmap.labeler.suggestions.journal import NO_LOOK, Moment
 from affordmap.labeler.suggestions.steering import DIRECTIONS
 from affordmap.labeler.suggestions.things import Things
 
-PUSH_MOMENTS = 4
+PUSH_MOMENTS = 3
+BUMP = 6
+"""Pixels a moment."""
 CORE_HEIGHT = 6
 """Seen from above, a head may overlap a wall. A point this far above the feet does not."""
 AHEAD = (1, 5)
 """How far past the avatar's edge to look for what stopped it."""
+BENEATH = (2, 5)
 NEAR = 20
+LIVES_ON = 10
+LONE_STOP = 0.25
 # How strongly a look is drawn to the solidity of others, against 1 for each place where it was tried.
 SAME_BLOCK, SAME_ART, NEIGHBOURS, OTHER_PALETTE, SHUNNED, MODEL = 1.0, 0.3, 0.2, 0.25, 0.02, 0.05
 
@@ -36,11 +41,15 @@ class Solidity(NamedTuple):
     """For each look."""
     stopped: Cases
     entered: Cases
+    counts: tuple[NDArray[np.float64], NDArray[np.float64]]
+    """For each look, the places where it stopped the avatar, and where it was entered."""
+    by_art: NDArray[np.bool_]
+    """For each look, whether its pattern was tried in some block."""
 
 
 class _Tally:
-    def __init__(self, course: Course, things: Things) -> None:
-        self.course, self.things = course, things
+    def __init__(self, course: Course, things: Things, doomed: np.ndarray) -> None:
+        self.course, self.things, self._alive = course, things, course.steady & ~doomed
         self.entered: Cases = defaultdict(dict)
         self.fallen_into: Cases = defaultdict(dict)
         self.stopped: Cases = defaultdict(dict)
@@ -49,12 +58,12 @@ class _Tally:
         margins = [f.box.bottom - course.ink(f).bottom for _, _, f in course.sightings(course.steady)]
         self._margin = int(np.median(margins)) if margins else 0
 
-    def _body(self, moment: Moment) -> Box:
+    def body(self, moment: Moment) -> Box:
         assert moment.avatar
         return self.course.ink(moment.avatar)._replace(bottom=moment.avatar.box.bottom - self._margin)
 
     @staticmethod
-    def _core(body: Box) -> tuple[int, int]:
+    def core(body: Box) -> tuple[int, int]:
         return body.x, body.bottom - min(CORE_HEIGHT, body.height // 2)
 
     def _note(self, cases: Cases, number: int, x: int, y: int) -> None:
@@ -66,8 +75,10 @@ class _Tally:
 
     def count_entries(self) -> None:
         course, visited = self.course, set()
-        for number, moment, _ in course.sightings(course.steady & course.step.any(axis=1)):
-            x, y = self._core(self._body(moment))
+        # A dying avatar may fall through the floor, but then it never follows the pad again.
+        lives_on = course.until(course.controlled) <= LIVES_ON
+        for number, moment, _ in course.sightings(self._alive & lives_on & course.step.any(axis=1)):
+            x, y = self.core(self.body(moment))
             self._note(self.entered, number, x, y)
             if (fall := course.step.item(number, 1)) > 0 and (y + moment.view.shift_y) % SIZE < fall:
                 self._note(self.fallen_into, number, x, y)
@@ -79,30 +90,41 @@ class _Tally:
     def _pushes(self, button: int) -> np.ndarray:
         """The moments at which it has been held back for a while. Gravity pushes down all the time."""
         course, (dx, dy) = self.course, DIRECTIONS[button]
-        held = (course.buttons & button > 0) | (course.gravity and button == DOWN)
-        still = course.steady & held & (course.step @ (dx, dy) == 0)
+        if course.gravity and button == UP:
+            # A jump that ends at speed, with the button still down, has met a ceiling.
+            rise, before = -course.step[:, 1], course.previous
+            holding = (course.buttons & course.buttons[before] & course.buttons[before[before]] & A) > 0
+            fast = rise[before[before]] >= 2 * course.gravity + BUMP
+            return self._alive & holding & fast & (rise[before] >= 0) & (rise <= 0)
+        held = (course.buttons & button > 0) | (course.gravity > 0 and button == DOWN)
+        still = self._alive & held & (course.step @ (dx, dy) == 0)
         if not course.gravity:
-            still &= ~course.acting
+            # With two directions held, many games heed only one.
+            alone = course.buttons & sum(DIRECTIONS) == button
+            still &= ~course.acting & alone & ~course.step.any(axis=1)
+        elif button != DOWN:
+            still &= ~course.acting & (course.buttons & (UP | DOWN) == 0)
         return course.since(~still) >= PUSH_MOMENTS
 
     def _lanes(self, body: Box, button: int) -> Iterator[list[tuple[int, int]]]:
         """The points ahead of the avatar's core, and then those ahead of its sides."""
-        (dx, dy), (x, y) = DIRECTIONS[button], self._core(body)
+        (dx, dy), (x, y) = DIRECTIONS[button], self.core(body)
         if dx:
             edge = body.right - 1 if dx > 0 else body.left
             sides = (body.bottom - 2, body.top + 3 if self.course.gravity else y - 3)
             yield from ([(edge + dx * far, lane) for far in (-2, *AHEAD)] for lane in (y, *sides))
         else:
-            lines = [body.bottom - 1 + far for far in AHEAD] if dy > 0 else range(y - 3, body.top - 6, -3)
+            lines = [body.bottom + far for far in BENEATH] if dy > 0 else range(y - 3, body.top - 6, -3)
             yield from ([(lane, line) for line in lines] for lane in (x, body.left + 2, body.right - 3))
 
-    def count_stops(self) -> None:
-        """Each stop is put down to the first tile ahead that the avatar has seldom been inside."""
-        course = self.course
+    def count_stops(self, vanished: np.ndarray) -> None:
+        """Each stop is put down to the first tile ahead that the avatar has seldom been inside.
+
+        Nor is it ever inside a coin, so a tile that can vanish is blamed only for want of any other.
+        """
+        course, fleeting = self.course, vanished[self.things.of_look] > 0
         for button in DIRECTIONS:
             standing = course.gravity and button == DOWN
-            if course.gravity and button == UP:
-                continue
             through, cases = (self.fallen_into, self.stood_on) if standing else (self.entered, self.stopped)
             pushes = {
                 (moment.room, *course.place[number].tolist(), id(moment.view)): (number, moment)
@@ -112,7 +134,7 @@ class _Tally:
                 (
                     number,
                     moment,
-                    [point for lane in self._lanes(self._body(moment), button) for point in lane],
+                    [point for lane in self._lanes(self.body(moment), button) for point in lane],
                 )
                 for number, moment in pushes.values()
             ]
@@ -124,7 +146,7 @@ class _Tally:
             for number, moment, points in aheads:
                 looks = [moment.view.look_at(*point) for point in points]
                 if NO_LOOK not in looks and (blockers := np.flatnonzero(closed[looks])).size:
-                    self._note(cases, number, *points[blockers[0]])
+                    self._note(cases, number, *points[blockers[fleeting[looks][blockers].argmin()]])
 
     def counts(self, cases: Cases) -> NDArray[np.float64]:
         return np.array([len(cases.get(look, ())) for look in range(len(self.things.of_look))], float)
@@ -145,7 +167,7 @@ def _clique(groups: np.ndarray, members: np.ndarray, weight: float) -> sparse.sp
 
 def _links(course: Course, things: Things) -> sparse.sparray:
     looks, shown = course.journal.looks, things.shown > 0
-    grids = [course.moments[number].view.looks[things.world] for number in course.survey()]
+    grids = [course.moments[number].view.looks[things.world] for number in course.survey]
     pairs = [(a.ravel(), b.ravel()) for g in grids for a, b in ((g[1:], g[:-1]), (g[:, 1:], g[:, :-1]))]
     first, second = np.concatenate([np.zeros((2, 0), int), *pairs], axis=1)
     apart = (things.of_look[first] != things.of_look[second]) & shown[first] & shown[second]
@@ -161,16 +183,36 @@ def _links(course: Course, things: Things) -> sparse.sparray:
     return beside + _clique(things.of_look, shown, SAME_BLOCK) + _clique(art, shown & ~course.flat, SAME_ART)
 
 
-def find_solids(course: Course, things: Things, opinion: NDArray[np.float64]) -> Solidity:
-    """`opinion` is a model's chance that each look is solid, or NaN."""
-    tally = _Tally(course, things)
+def find_glitches(course: Course, things: Things) -> np.ndarray:
+    """The moments after any hop that let the avatar walk in what stops it in plain play."""
+    plain = _Tally(course, things, course.hopped)
+    plain.count_entries()
+    plain.count_stops(np.zeros(things.count))
+    is_wall = (things.total(plain.counts(plain.stopped)) > 1) & (
+        things.total(plain.counts(plain.entered)) == 0
+    )
+    ages, bad_hops = course.since(course.hop), set()
+    for number, moment, _ in course.sightings(course.controlled & course.hopped):
+        if is_wall[things.of_look[moment.view.look_at(*plain.core(plain.body(moment)))]]:
+            bad_hops.add(course.back_from(number, ages[number] + 1)[-1])
+    return np.asarray(course.since(course.at(bad_hops)) < course.since(course.cut))
+
+
+def find_solids(
+    course: Course, things: Things, doomed: np.ndarray, vanished: np.ndarray, opinion: NDArray[np.float64]
+) -> Solidity:
+    """`vanished` is how often each thing gave way to a touch. `opinion` is a model's for each look, or NaN."""
+    tally = _Tally(course, things, doomed)
     tally.count_entries()
-    tally.count_stops()
+    tally.count_stops(vanished)
     stood_on, fallen_into = tally.counts(tally.stood_on), tally.counts(tally.fallen_into)
     # A ledge that can be jumped through from below still stops a fall.
     is_ledge = np.bincount(things.of_look, stood_on - 2 * fallen_into)[things.of_look] > 1
     entries = np.where(is_ledge, 0, tally.counts(tally.entered))
     stops = tally.counts(tally.stopped) + stood_on
+    # Many things halt an avatar for a moment, so one stop alone says little.
+    counts = stops, entries
+    stops = np.where(things.total(stops)[things.of_look] == 1, LONE_STOP * stops, stops)
     shunned = (
         SHUNNED * tally.counts(tally.passed) * (np.bincount(things.of_look, entries)[things.of_look] == 0)
     )
@@ -181,4 +223,6 @@ def find_solids(course: Course, things: Things, opinion: NDArray[np.float64]) ->
     chance = spsolve(system.tocsc(), stops + shunned + said * np.nan_to_num(opinion) + 0.5e-3)
     for look, cases in tally.stood_on.items():
         tally.stopped[look] |= cases
-    return Solidity(np.clip(chance, 0, 1), tally.stopped, tally.entered)
+    patterns = course.journal.looks["pattern"]
+    by_art = np.isin(patterns, patterns[stops + entries > 0]) & ~course.flat
+    return Solidity(np.clip(chance, 0, 1), tally.stopped, tally.entered, counts, by_art)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from affordmap.instrument.exploring.moves import DOWN, LEFT, RIGHT, UP
 from affordmap.labeler.suggestions.avatar import STEP_LIMIT
+from affordmap.labeler.suggestions.boxes import Box
 from affordmap.labeler.suggestions.journal import Figure, Moment
 from affordmap.labeler.suggestions.session import Bookmark, Session
 
@@ -22,7 +23,7 @@ class Response(NamedTuple):
     pixels: int
     parts: int
     poses: list[Figure]
-    moment: int
+    proof: tuple[int, Box]
 
 
 def _everyone(moment: Moment) -> list[Figure]:
@@ -41,12 +42,12 @@ def _follow(session: Session, figure: Figure, branch: list[Moment]) -> list[tupl
         ]
         if alike and min(alike)[0] <= STEP_LIMIT:
             figure = min(alike)[1]
-            path.append((figure, figure.box.x + moment.camera[0], figure.box.bottom + moment.camera[1]))
+            path.append((figure, *moment.place(figure)))
     return path
 
 
 def _response(
-    session: Session, figure: Figure, branches: dict[int, list[Moment]], ends: dict[int, int]
+    session: Session, figure: Figure, branches: dict[int, list[Moment]], firsts: dict[int, int]
 ) -> Response | None:
     paths = {button: _follow(session, figure, branch) for button, branch in branches.items()}
     if any(2 * len(path) < BRANCH_MOMENTS for path in paths.values()):
@@ -61,23 +62,38 @@ def _response(
         return None
     poses = [pose for path in paths.values() for pose, _, _ in path]
     changes = len({tuple(pose for pose, _, _ in path) for path in paths.values()}) > 1
-    alike = [pose for pose in poses if len(pose.parts) == len(figure.parts)]
-    return Response(changes, max(across, 0) + max(down, 0), len(figure.parts), [figure, *alike], ends[button])
+    # Where the trail may have passed to an enemy, or has one grouped with it, the pose is not taken.
+    followed, art = set(poses), session.avatar.art
+    others = (
+        each for branch in branches.values() for m in branch for each in _everyone(m) if each not in followed
+    )
+    foreign = {art(look) for other in others for look in other.looks}
+    alike = [p for p in poses if len(p.parts) == len(figure.parts) and foreign.isdisjoint(map(art, p.looks))]
+    middle = len(paths[button]) // 2
+    proof = firsts[button] + middle, paths[button][middle][0].box
+    return Response(changes, max(across, 0) + max(down, 0), len(figure.parts), [figure, *alike], proof)
 
 
-def steer(session: Session) -> Bookmark | None:
-    """Tries the experiment from here. If a sprite follows the pad, it is the avatar, and this is play."""
+def steer(session: Session, also: int = 0) -> Bookmark | None:
+    """Tries the experiment from here. If a sprite follows the pad, it is the avatar, and this is play.
+
+    `also` is held with each direction. An avatar that starts in a pit has to jump to go anywhere.
+    """
     if not _everyone(session.step(0)):
         return None
     mark, start = session.bookmark(save=True), session.now
-    branches, ends = {}, {}
+    branches, firsts = {}, {}
     for button in DIRECTIONS:
         session.return_to(mark)
-        branch = [session.step(button) for _ in range(BRANCH_MOMENTS)]
+        branch = [session.step(button | also) for _ in range(BRANCH_MOMENTS)]
         # A branch that leaves the room says nothing past that point.
         kept = next((count for count, moment in enumerate(branch) if moment.cut), len(branch))
-        branches[button], ends[button] = branch[:kept], session.here.moment
-    responses = [r for figure in _everyone(start) if (r := _response(session, figure, branches, ends))]
+        branches[button], firsts[button] = branch[:kept], session.journal.trials[-1].start
+    # An enemy that chases the avatar goes with the pad too.
+    unknown = [
+        f for f in _everyone(start) if f is start.avatar or not all(map(session.avatar.is_foreign, f.looks))
+    ]
+    responses = [r for figure in unknown if (r := _response(session, figure, branches, firsts))]
     session.return_to(mark)
     if not responses:
         return None
@@ -85,7 +101,6 @@ def steer(session: Session) -> Bookmark | None:
         responses, key=lambda response: (response.changes_on_screen, response.pixels * min(response.parts, 4))
     )
     if not session.avatar.patterns:
-        session.avatar.proof = best.moment - BRANCH_MOMENTS // 2
-    for pose in best.poses:
-        session.avatar.adopt(pose)
+        session.avatar.proof = best.proof
+    session.avatar.adopt(best.poses)
     return mark

@@ -12,9 +12,10 @@ from affordmap.instrument.tap import open_tap
 from affordmap.labeler.labels_csv import read_dictionary
 from affordmap.labeler.suggestions.course import Course
 from affordmap.labeler.suggestions.evidence import Evidence, read_evidence
+from affordmap.labeler.suggestions.opinions import Predict
 from affordmap.labeler.suggestions.saving import save
 from affordmap.labeler.suggestions.trials import gather
-from affordmap.labeler.suggestions.verdicts import Predictor, judge
+from affordmap.labeler.suggestions.verdicts import judge
 
 DEFAULT_FRAMES, FEWEST_FRAMES, MOST_FRAMES = 120_000, 1_000, 3_000_000
 
@@ -50,7 +51,7 @@ def suggest_labels(
     start: str | None = None,
     frames: int = DEFAULT_FRAMES,
     seed: int = 0,
-    predict: Predictor | None = None,
+    predict: Predict | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Evidence:
     """Plays the ROM for about `frames` frames, and adds what it finds to the game folder `output`.
@@ -68,6 +69,8 @@ def suggest_labels(
     opening = parse_inputs(start).tolist()
     with open_tap(cartridge, game.adapter.crop if game else None) as tap:
         course = Course(*gather(tap, opening, frames, seed, progress))
+    if not course.survey:
+        raise AffordmapError(f"the avatar of {rom} hardly moved; give inputs that reach play with --start")
     judged = judge(course, predict)
     game = game or create_game(
         folder, Adapter(console=cartridge.console, roms=(cartridge.sha1,), start=start)

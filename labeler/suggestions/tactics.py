@@ -1,7 +1,7 @@
 """What to press in a trial: roam, or go up to the least familiar thing nearby and push, hit or use it."""
 
 from collections.abc import Iterator
-from itertools import cycle, repeat
+from itertools import chain, cycle, islice, repeat
 from random import Random
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from affordmap.instrument.exploring.moves import BEAT, DOWN, LEFT, RIGHT, START, UP, A, B, play_moves
 from affordmap.instrument.patterns import BLOCK_SIZE
 from affordmap.labeler.suggestions.boxes import Box
+from affordmap.labeler.suggestions.hopping import Hopper
 from affordmap.labeler.suggestions.journal import NO_LOOK, STRIDE, Figure
 from affordmap.labeler.suggestions.places import REACH, Places, cell_of
 from affordmap.labeler.suggestions.session import Session
@@ -19,7 +20,13 @@ TILE_DRAWS = 24
 APPROACH_MOMENTS = 22
 ALIGNED = 3
 
+CLEARANCE = 8
+"""Between a hop's landing and any sprite."""
+SPRITE_INTEREST, OUTWARD_INTEREST, GROUND_INTEREST = 0.5, 0.01, 0.0001
+
 Moves = Iterator[int]
+Target = Figure | Box
+"""A sprite, or a box in the room."""
 
 
 def _action(random: Random) -> Moves:
@@ -50,9 +57,9 @@ def _head_out(session: Session, places: Places, random: Random) -> Moves:
             yield direction | next(action)
 
 
-def _pick_target(session: Session, places: Places, avatar: Box, random: Random) -> Figure | Box | None:
+def _pick_target(session: Session, places: Places, avatar: Box, random: Random) -> Target | None:
     moment = session.now
-    options: list[tuple[Figure | Box, list[int]]] = [
+    options: list[tuple[Target, list[int]]] = [
         (figure, figure.looks) for figure in moment.figures if 0 < figure.box.gap(avatar) < SPRITE_REACH
     ]
     reach = REACH + BLOCK_SIZE
@@ -73,29 +80,73 @@ def _pick_target(session: Session, places: Places, avatar: Box, random: Random) 
     return target
 
 
-def _toward(dx: int, dy: int, across_first: bool) -> int:
+def _toward(dx: int, dy: int, straight: bool) -> int:
     across = 0 if abs(dx) <= ALIGNED else RIGHT if dx > 0 else LEFT
     down = 0 if abs(dy) <= ALIGNED else DOWN if dy > 0 else UP
-    return (across or down) if across_first else across | down
+    return (across if abs(dx) >= abs(dy) else down) if straight else across | down
+
+
+def go_for(session: Session, target: Target | None, random: Random) -> Moves:
+    """Heads for the target, and then keeps on the same way."""
+    action, straight, direction = _action(random), random.random() < 0.7, 0
+    while True:
+        moment, avatar = session.now, session.here.last_box
+        if isinstance(target, Figure):
+            last = target.box
+            target = min(moment.figures, key=lambda figure: figure.box.distance(last), default=target)
+        if target and avatar:
+            goal = (
+                target.box
+                if isinstance(target, Figure)
+                else target.moved(-moment.camera[0], -moment.camera[1])
+            )
+            direction = _toward(goal.x - avatar.x, goal.y - avatar.y, straight) or direction
+        yield direction | next(action)
 
 
 def _approach(session: Session, places: Places, random: Random) -> Moves:
     while True:
         target = _pick_target(session, places, session.here.last_box or Box(0, 0, 0, 0), random)
-        action, across_first, direction = _action(random), random.random() < 0.5, 0
-        for _ in range(APPROACH_MOMENTS):
-            moment, avatar = session.now, session.here.last_box
-            if isinstance(target, Figure):
-                last = target.box
-                target = min(moment.figures, key=lambda figure: figure.box.distance(last), default=target)
-            if target and avatar:
-                goal = (
-                    target.box
-                    if isinstance(target, Figure)
-                    else target.moved(-moment.camera[0], -moment.camera[1])
-                )
-                direction = _toward(goal.x - avatar.x, goal.y - avatar.y, across_first) or direction
-            yield direction | next(action)
+        yield from islice(go_for(session, target, random), APPROACH_MOMENTS)
+
+
+def choose_hop(
+    session: Session, places: Places, hopper: Hopper, random: Random
+) -> tuple[int, int, Target] | None:
+    """A hop, and what to go for after it: something rare or little tried, or ground not yet trodden."""
+    moment, (height, width) = session.now, session.journal.shape
+    on_screen = np.bincount(moment.view.looks.ravel())
+    interest = [SPRITE_INTEREST / (2 + places.attention[figure.looks].mean()) for figure in moment.figures]
+    options: list[tuple[int, int, Target, list[int]]] = []
+    weights = []
+    for dx, dy, box, trust in hopper.landings():
+        gaps = [figure.box.gap(box) for figure in moment.figures]
+        if min(gaps, default=CLEARANCE) < CLEARANCE:
+            continue
+        for figure, gap, weight in zip(moment.figures, gaps, interest, strict=True):
+            if (
+                gap < CLEARANCE + BLOCK_SIZE
+                and min(abs(figure.box.x - box.x), abs(figure.box.y - box.y)) < 10
+            ):
+                options.append((dx, dy, figure, figure.looks))
+                weights.append(trust * weight)
+        untrodden = not places.passes(cell_of(moment, box))
+        for across, down in DIRECTIONS.values():
+            x, y = box.x + across * (box.width // 2 + 10), box.y + down * (box.height // 2 + 10)
+            outward = min(x, width - x) < 2 * BLOCK_SIZE if across else min(y, height - y) < 2 * BLOCK_SIZE
+            outward &= (x - width // 2) * across + (y - height // 2) * down > 0
+            look = moment.view.look_at(x, y)
+            weight = 1 / (2 + places.attention.item(look)) / on_screen.item(look) if look else 0
+            beyond = Box(x, y, x, y).moved(
+                across * BLOCK_SIZE * (1 + 8 * outward), down * BLOCK_SIZE * (1 + 8 * outward)
+            )
+            options.append((dx, dy, beyond.moved(*moment.camera), [look]))
+            weights.append(trust * (weight + untrodden * (OUTWARD_INTEREST if outward else GROUND_INTEREST)))
+    if not any(weights):
+        return None
+    dx, dy, target, looks = random.choices(options, weights)[0]
+    places.attention[looks] += 1
+    return dx, dy, target
 
 
 def choose_moves(session: Session, places: Places, random: Random) -> Moves:
@@ -108,6 +159,6 @@ def choose_moves(session: Session, places: Places, random: Random) -> Moves:
 
 def wait_out() -> Moves:
     """For when the avatar is gone. START comes late, since it would pause a game that is still on."""
-    yield from repeat(0, 20)
-    yield from [A, A, 0, 0, 0, 0] * 4
-    yield from cycle([START, START, *[0] * 10, A, A, *[0] * 6])
+    presses = chain(repeat(0, 30), [A, A, 0, 0, 0, 0] * 5, cycle([START, START, *[0] * 10, A, A, *[0] * 6]))
+    directions = cycle([way for way in (RIGHT, LEFT, RIGHT, LEFT, DOWN, UP) for _ in range(4)])
+    return (pressed or way for pressed, way in zip(presses, directions, strict=False))

@@ -1,7 +1,7 @@
-"""Blocks that vanish, shift or change when the avatar touches, pushes or strikes them."""
+"""Tiles that vanish, shift or change when the avatar touches, pushes or strikes them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,14 @@ from affordmap.instrument.patterns import BLOCK_SIZE
 from affordmap.labeler.schema import Affordance
 from affordmap.labeler.suggestions.boxes import Box
 from affordmap.labeler.suggestions.course import Course, Finding, certainty, times
-from affordmap.labeler.suggestions.solids import Solidity
 from affordmap.labeler.suggestions.things import Things
 
-TOUCH, WEAPON_REACH = 3, 20
+TOUCH, WEAPON_REACH, SHOT_REACH = 3, 14, 8
 MOST_CHANGED = 48
 """More cells than this change at once only when the screen is redrawn."""
 PUSH_MOMENTS = 8
+SOON_UNDONE = 20
+"""In moments. What a game blanks under the avatar comes back as it moves on."""
 
 
 class Change(NamedTuple):
@@ -25,95 +26,122 @@ class Change(NamedTuple):
     """In the room."""
     old: int
     new: int
-    gap: int
-    """From the avatar."""
+    touched: bool
+    struck: bool
+    """A button was pressed beside it, or the avatar's weapon was at it."""
+    all_alike: bool
+    """Nothing like it was left in view."""
 
 
-def _changes(course: Course, things: Things) -> Iterator[Change]:
+def _changes(course: Course, things: Things, weapons: Collection[int]) -> Iterator[Change]:
     corners, patterns = course.journal.looks["corner"], course.journal.looks["pattern"]
     inner = np.zeros(course.moments[0].view.looks.shape, bool)
     inner[things.world, 1:-2] = True
     inner[[0, -1]] = False  # Games draw what scrolls in at the edges.
-    for number, moment, avatar in course.sightings(course.steady & (course.since(course.cut) > 3)):
+    in_play = course.near(course.posed, 2, 0) & ~course.hop & (course.since(course.cut) > 3)
+    for number in np.flatnonzero(in_play).tolist():
+        moment = course.moments[number]
         before = course.moments[moment.previous]
-        if before.view is moment.view or not before.avatar:
+        if before.view is moment.view:
             continue
         dx, dy = moment.camera[0] - before.camera[0], moment.camera[1] - before.camera[1]
         shift = [-each for each in moment.view.offset(before.view, dx, dy)]
-        old, new = np.roll(before.view.looks, shift, axis=(0, 1)), moment.view.looks
-        changed = (things.of_look[old] != things.of_look[new]) & inner & np.roll(inner, shift, axis=(0, 1))
-        cells = np.argwhere(changed & (patterns[old] != patterns[new]) & (corners[old] == corners[new]))
-        blocks = (
-            {course.block_box(moment, (r, c)): (r, c) for r, c in cells.tolist()}
-            if len(cells) <= MOST_CHANGED
-            else {}
-        )
-        for box, cell in blocks.items():
-            gap = min(box.gap(course.ink(avatar)), box.gap(course.ink(before.avatar).moved(-dx, -dy)))
+        old, new, compared = before.view.looks, moment.view.looks, inner
+        if any(shift):
+            old, compared = np.roll(old, shift, axis=(0, 1)), inner & np.roll(inner, shift, axis=(0, 1))
+        changed = compared & (old != new)
+        if not changed.any():
+            continue
+        olds, news = things.of_look[old], things.of_look[new]
+        changed &= (olds != news) & (patterns[old] != patterns[new]) & (corners[old] == corners[new])
+        cells = np.argwhere(changed & (olds != things.nothing) & (news != things.nothing)).tolist()
+        lately = [course.moments[each] for each in course.back_from(number, 3)]
+        bodies = [course.ink(m.avatar).moved(*m.camera) for m in lately if m.avatar]
+        shots = [f.box.moved(*m.camera) for m in lately for f in m.figures if things.of_figure(f) in weapons]
+        boxes = {things.box_of(moment, (r, c)).moved(*moment.camera): (r, c) for r, c in cells}
+        for box, cell in boxes.items() if len(cells) <= MOST_CHANGED else ():
+            gap = min(map(box.gap, bodies))
+            struck = (gap <= WEAPON_REACH and course.acting[number]) or (
+                gap > TOUCH and any(box.gap(shot) <= SHOT_REACH for shot in shots)
+            )
             yield Change(
-                number,
-                box.moved(*moment.camera),
-                things.of_look.item(old[cell]),
-                things.of_look.item(new[cell]),
-                gap,
+                number, box, olds.item(cell), news.item(cell), gap <= TOUCH, struck, olds[cell] not in news
             )
 
 
-def _was_pushed(change: Change, arrivals: list[Change]) -> bool:
-    return any(
-        -1 <= other.moment - change.moment <= PUSH_MOMENTS
-        and 0 < other.box.distance(change.box) <= BLOCK_SIZE
-        for other in arrivals
-    )
+class TileChanges:
+    def __init__(self, course: Course, things: Things, weapons: Collection[int]) -> None:
+        self._course = course
+        self.by_old: dict[int, list[Change]] = defaultdict(list)
+        self._by_new: dict[int, list[Change]] = defaultdict(list)
+        for change in _changes(course, things, weapons):
+            self.by_old[change.old].append(change)
+            self._by_new[change.new].append(change)
+        self.vanished = np.zeros(things.count)
+        """For each thing, the places in which it gave way to a mere touch."""
+        for thing, changes in self.by_old.items():
+            cases = [c for c in changes if c.touched and not c.struck and not self._was_pushed(c)]
+            self.vanished[thing] = self._places(cases)
 
+    def _places(self, changes: list[Change]) -> int:
+        return len({(self._course.room[change.moment], change.box) for change in changes})
 
-def find_tile_changes(course: Course, things: Things, solidity: Solidity) -> dict[int, list[Finding]]:
-    by_old, by_new = defaultdict(list), defaultdict(list)
-    for change in _changes(course, things):
-        by_old[change.old].append(change)
-        by_new[change.new].append(change)
-    area = np.bincount(things.of_look, things.shown)
-    solid = np.bincount(things.of_look, solidity.chance * things.shown) / np.maximum(area, 1) > 0.5
-    stops = np.bincount(
-        things.of_look, [len(solidity.stopped.get(look, ())) for look in range(len(things.shown))]
-    )
-    entries = np.bincount(
-        things.of_look, [len(solidity.entered.get(look, ())) for look in range(len(things.shown))]
-    )
-
-    def finding(affordance: Affordance, sentence: str, cases: list[Change], doubt: float = 1) -> Finding:
-        first, camera = cases[0], course.moments[cases[0].moment].camera
-        sentence = sentence.format(times(len(cases)))
-        return Finding(
-            affordance,
-            certainty(len(cases), doubt),
-            sentence,
-            first.moment,
-            first.box.moved(-camera[0], -camera[1]),
+    def _was_pushed(self, change: Change) -> bool:
+        return any(
+            -1 <= other.moment - change.moment <= PUSH_MOMENTS
+            and 0 < other.box.distance(change.box) <= BLOCK_SIZE
+            for other in self._by_new.get(change.old, ())
         )
 
-    findings: dict[int, list[Finding]] = defaultdict(list)
-    for thing, changes in by_old.items():
+    def _was_undone(self, change: Change) -> bool:
+        undoings = self._by_new.get(change.old, ())
+        return any(
+            0 < other.moment - change.moment <= SOON_UNDONE and other.box == change.box for other in undoings
+        )
+
+    def _clears(self, change: Change, solid: np.ndarray) -> bool:
+        """Whether it leaves open ground, at once or after one more blow."""
+        return not solid[change.new] or any(not solid[later.new] for later in self.by_old.get(change.new, ()))
+
+    def _finding(
+        self, affordance: Affordance, sentence: str, cases: list[Change], doubt: float = 1
+    ) -> Finding:
+        first = cases[0]
+        x, y = self._course.moments[first.moment].camera
+        confidence = certainty(self._course.spots(case.moment for case in cases), doubt)
+        return Finding(
+            affordance, confidence, sentence.format(times(len(cases))), first.moment, first.box.moved(-x, -y)
+        )
+
+    def judge(self, thing: int, solid: np.ndarray, stops: float, entries: float) -> Finding | None:
+        """`solid` is for each thing. `stops` and `entries` are the places where this one was met."""
+        changes = self.by_old.get(thing, [])
         # Ground is covered now and then, but mostly the avatar walks over it and nothing happens.
-        if entries[thing] > 6 * len({change.box for change in changes}):
-            continue
-        close = [change for change in changes if change.gap <= WEAPON_REACH]
-        touched = [change for change in close if change.gap <= TOUCH]
-        unarmed = [change for change in touched if not course.acting[change.moment]]
-        pushed = [change for change in touched if _was_pushed(change, by_new[thing])]
-        cleared = 2 * sum(not solid[change.new] for change in changes) > len(changes)
-        found = findings[thing]
+        if not changes or entries > 6 * self._places(changes):
+            return None
+        close = [change for change in changes if change.touched or change.struck]
+        unarmed = [change for change in close if not change.struck]
+        pushed = [change for change in close if change.touched and self._was_pushed(change)]
+        cleared = 2 * sum(self._clears(change, solid) for change in changes) > len(changes)
+        by_button = 4 * len(unarmed) < len(close)
         if 2 * len(close) < len(changes):
-            if stops[thing] and len(changes) > 1:
-                found.append(finding(Affordance.CHANGEABLE, "It changed {} from afar.", changes, 8))
-        elif 2 * len(pushed) > len(close):
-            found.append(finding(Affordance.MOVABLE, "It shifted {} when pushed.", pushed))
-        elif cleared and 4 * len(unarmed) >= len(close) and stops[thing] <= 0.2 * len(touched):
-            found.append(finding(Affordance.GETTABLE, "It vanished {} as the avatar touched it.", touched))
-        elif cleared and 4 * len(unarmed) < len(close):
-            found.append(finding(Affordance.DESTROYABLE, "It vanished {} at the press of a button.", close))
-        elif 4 * len(unarmed) < len(close):
-            found.append(finding(Affordance.USABLE | Affordance.CHANGEABLE, "A button changed it {}.", close))
-        else:
-            found.append(finding(Affordance.CHANGEABLE, "It changed {} on contact.", close, 4))
-    return findings
+            switched = [change for change in changes if change.all_alike]
+            if solid[thing] and cleared and 2 * len(switched) > len(changes):
+                return self._finding(Affordance.CHANGEABLE, "It opened {} from afar.", switched, 8)
+            return None
+        if 2 * len(pushed) > len(close) and stops:
+            return self._finding(Affordance.SOLID | Affordance.MOVABLE, "It shifted {} when pushed.", pushed)
+        if 3 * sum(map(self._was_undone, close)) > len(close):
+            return None
+        if cleared and not by_button and stops <= 0.5 * self.vanished[thing]:
+            return self._finding(Affordance.GETTABLE, "It vanished {} as the avatar touched it.", unarmed)
+        if cleared and by_button:
+            return self._finding(Affordance.DESTROYABLE, "It vanished {} when the avatar struck it.", close)
+        if cleared:
+            opens = Affordance.SOLID | Affordance.USABLE | Affordance.CHANGEABLE
+            return self._finding(opens, "It barred the way, but gave way {} on contact.", unarmed, 8)
+        if by_button:
+            return self._finding(
+                Affordance.USABLE | Affordance.CHANGEABLE, "A button changed it {}.", close, 2
+            )
+        return self._finding(Affordance.CHANGEABLE, "It changed {} on contact.", close, 4)

@@ -1,134 +1,149 @@
 """Gathers the evidence: finds the avatar, and then plays many short trials from the places it has reached."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from itertools import islice
 from random import Random
 
-from affordmap.instrument.errors import AffordmapError, GameCrashed
-from affordmap.instrument.exploring.explorer import Explorer
+from affordmap.instrument.errors import GameCrashed
 from affordmap.instrument.tap import Tap
 from affordmap.labeler.suggestions.avatar import Avatar
-from affordmap.labeler.suggestions.journal import STRIDE, Journal
-from affordmap.labeler.suggestions.places import Places, looks_near
-from affordmap.labeler.suggestions.session import Session
+from affordmap.labeler.suggestions.hopping import Hopper
+from affordmap.labeler.suggestions.journal import Journal, Moment
+from affordmap.labeler.suggestions.opening import find_play, visit_menus
+from affordmap.labeler.suggestions.places import Places, Record, looks_near
+from affordmap.labeler.suggestions.session import Bookmark, Session
 from affordmap.labeler.suggestions.steering import steer
-from affordmap.labeler.suggestions.tactics import choose_moves, wait_out
+from affordmap.labeler.suggestions.tactics import Moves, choose_hop, choose_moves, go_for, wait_out
 
-SEARCH_FRAMES, SEARCH_LIMIT, SPOTS_TRIED = 1500, 30_000, 4
 # In moments:
-PATIENCE = 30
-"""Without a new place, after which a trial ends."""
+PATIENCE, HOP_PATIENCE = 30, 12
+"""Without a new place, after which a trial ends, or hops on."""
 AFTERMATH = 14
 """To watch after the avatar blinks or the scene cuts."""
 LOST = 12
-LONGEST_WAIT = 130
+LONGEST_WAIT = 160
 LONGEST_TRIAL = 400
-WAITS_PER_CAUSE = 3
-GAIN, BLINK, RESPAWN = 8, 1, 30
-"""A trial's merit: for making something new appear, and against signs of harm."""
 
-
-def _open(session: Session, start: Sequence[int]) -> None:
-    """Plays the opening inputs to the frame, and watches wherever a moment fits."""
-    row = 0
-    while row < len(start):
-        if list(start[row : row + STRIDE]) == [start[row]] * STRIDE:
-            session.step(start[row])
-            row += STRIDE
-        else:
-            session.tap.step(start[row], False)
-            row += 1
-    session.begin_here()
-
-
-def _find_avatar(session: Session, start: Sequence[int], seed: int) -> None:
-    explorer = Explorer(session.tap, seed)
-    power_on = session.tap.save()
-    _open(session, start)
-    for _ in range(SPOTS_TRIED if start else 0):
-        if steer(session):
-            return
-        for _ in range(PATIENCE):
-            session.step(0)
-    session.tap.load(power_on)
-    tried = set()
-    for searched in range(0, SEARCH_LIMIT, SEARCH_FRAMES):
-        episodes = explorer.explore(SEARCH_FRAMES + (0 if searched else len(start)), start)
-        session.frames += sum(map(len, episodes))
-        spots = [spot for spot in explorer.archive if spot not in tried]
-        tried.update(spots)
-        for spot in spots[:: -max(len(spots) // SPOTS_TRIED, 1)]:
-            explorer.go_to(spot)
-            session.begin_here()
-            if steer(session):
-                return
-    raise AffordmapError(
-        f"no sprite of {session.tap.rom.path} followed the pad in {SEARCH_LIMIT:,} frames; give the inputs "
-        "that reach play with --start, or label a game that has no avatar with `affordmap label`"
-    )
+WAITS_PER_CAUSE, WAITING_SHARE = 2, 0.25
+TOUR_SHARE, TOUR_HOPS = 0.5, 6
+COORDINATE_SEARCHES = (2_500, 10_000, 30_000)
+"""After so many frames of play."""
+BLINK, RESPAWN = 1, 30
+"""The harm that each adds to a Record."""
 
 
 class _Trials:
-    def __init__(self, session: Session, seed: int) -> None:
-        self.session = session
-        self.random = Random(f"suggest {seed}")
-        self.places = Places(self.random)
-        self.waits: Counter[int] = Counter()
-        self.rooms_seen = 0
+    def __init__(self, session: Session, opening: Bookmark, random: Random) -> None:
+        self.session, self.opening, self.random = session, opening, random
+        self.places, self.hopper = Places(random), Hopper(session, random)
+        self.waits: Counter[Hashable] = Counter()
+        self.record = Record()
+        self.frames_waited = self.frames_toured = 0
 
-    def play(self, merit: int) -> None:
-        session, places = self.session, self.places
-        moves, left, touched = choose_moves(session, places, self.random), PATIENCE, 0
-        for _ in range(LONGEST_TRIAL):
-            before, looks_before, unseen = session.now, len(session.journal.looks), session.here.unseen
-            moment = session.step(next(moves))
-            if moment.avatar:
+    def run_one(self) -> None:
+        session, places, started = self.session, self.places, self.session.frames
+        touring = self.frames_toured < min(self.hopper.success, TOUR_SHARE) * started
+        place = (places.choose_screen() if touring else places.choose()) if places else None
+        session.return_to(place.mark if place else self.opening)
+        self.record = place.record if place else Record()
+        if not touring:
+            self._play(choose_moves(session, places, self.random), PATIENCE, LONGEST_TRIAL)
+            return
+        for _ in range(TOUR_HOPS):
+            hop = choose_hop(session, places, self.hopper, self.random) if session.now.avatar else None
+            if not (hop and self.hopper.hop(*hop[:2])):
+                self.frames_toured += HOP_PATIENCE  # Or a game with nowhere to hop would never get a trial.
+                break
+            self.record = self.record._replace(hopped=True)
+            if not self._play(go_for(session, hop[2], self.random), HOP_PATIENCE, 2 * HOP_PATIENCE):
+                break
+        self.frames_toured += session.frames - started
+
+    def _play(self, moves: Moves, patience: int, longest: int) -> bool:
+        """Returns whether the avatar is still there."""
+        session, left, played, lost = self.session, patience, 0, 0
+        cause: Hashable = None
+        while left > 0 or 0 < lost < LOST:
+            before, moment = session.now, session.step(next(moves))
+            if moment.cut:
+                self.record = self.record._replace(hopped=False)
+            played, left = played + 1, left - 1
+            if moment.avatar and session.avatar.is_posed(moment):
                 near = looks_near(moment, moment.avatar.box, 2)
-                places.attention[near] += 0.25
-                if not unseen and not moment.cut:
-                    touched = int(near.max(initial=0))  # The latest look to be found is the rarest.
-                still = moment.camera == before.camera and not moment.cut and moment.view is not before.view
-                merit += GAIN * (still and len(session.journal.looks) > looks_before)
-                merit -= RESPAWN * (moment.cut and moment.room < self.rooms_seen) + BLINK * (unseen > 0)
-                self.rooms_seen = max(self.rooms_seen, moment.room + 1)
-                if not moment.cut and places.reach(session, moment.avatar.box, merit):
-                    left = PATIENCE
-            if moment.cut or (before.avatar and not moment.avatar and not self._was_blinking()):
+                self.places.attention[near] += 0.25
+                if not (lost or moment.cut):
+                    cause = moment.room, near.max(initial=0)  # The latest look to be found is the rarest.
+                self.record = self.record.harmed(BLINK * (lost > 0))
+                if self._note(before, moment) and played < longest:
+                    left = max(left, patience)
+                lost = 0
+            elif (lost := lost + 1) == LOST:
+                if not self._wait(cause):
+                    return False
+                lost, left, played = 0, PATIENCE, 0
+            if (moment.cut or (lost == 1 and not self._was_blinking())) and played < longest + AFTERMATH:
                 left = max(left, AFTERMATH)
-            if session.here.unseen == LOST:
-                self.waits[touched] += 1
-                if self.waits[touched] > WAITS_PER_CAUSE or not self._wait():
-                    return
-                left = AFTERMATH
-            if (left := left - 1) <= 0:
-                return
+            if played > 2 * longest + AFTERMATH:
+                break
+        return session.avatar.is_posed(session.now)
+
+    def _note(self, before: Moment, moment: Moment) -> bool:
+        """Returns whether the avatar is in a new place."""
+        if moment.cut or not (moment.avatar and self.session.avatar.is_posed(before)):
+            return False
+        self.record = self.record.after(before, moment)
+        self.hopper.watch(before, moment, self.record.hopped)
+        return any(moment.followed_pad(before)) and self.places.reach(
+            self.session, moment.avatar.box, self.record
+        )
 
     def _was_blinking(self) -> bool:
         return sum(not moment.avatar for moment in self.session.journal.moments[-AFTERMATH:]) > 1
 
-    def _wait(self) -> bool:
-        """Whether an avatar comes back. It may be in a new guise."""
-        session = self.session
-        return any(session.step(buttons).avatar for buttons in islice(wait_out(), LONGEST_WAIT)) or bool(
-            steer(session)
-        )
+    def _wait(self, cause: Hashable) -> bool:
+        """Whether an avatar comes back. It may be in a new guise. Each cause is waited out only a few times."""
+        session, started, rooms = self.session, self.session.frames, self.session.rooms.count
+        self.waits[cause] += 1
+        thrifty = self.frames_waited > WAITING_SHARE * started
+        if self.waits[cause] > (1 if thrifty else WAITS_PER_CAUSE):
+            return False
+        returned, followed = False, 0
+        for buttons in islice(wait_out(), LONGEST_WAIT):
+            # A screen between lives may show its picture, which stands still.
+            before, moment = session.now, session.step(buttons)
+            followed = (
+                followed + 1 if any(moment.followed_pad(before)) and session.avatar.is_posed(moment) else 0
+            )
+            if returned := followed == 2:
+                break
+        returned = returned or bool(steer(session))
+        self.frames_waited += session.frames - started
+        self.record = self.record._replace(hopped=False)
+        if session.rooms.count > rooms:
+            self.waits[cause] -= 1
+        else:
+            self.record = self.record.harmed(RESPAWN)
+        return returned
 
 
 def gather(
     tap: Tap, start: Sequence[int], frames: int, seed: int, progress: Callable[[int, int], None] | None = None
 ) -> tuple[Journal, Avatar]:
-    """Plays about `frames` frames on a tap that was just opened, after the inputs in `start`."""
-    session = Session(tap)
-    _find_avatar(session, start, seed)
-    trials, opening = _Trials(session, seed), session.bookmark(save=True)
-    end = session.frames + frames
-    while session.frames < end:
-        place = trials.places.choose() if trials.places else None
+    """Plays about `frames` frames on a tap that was just opened, once it has reached play."""
+    session, random = Session(tap), Random(f"suggest {seed}")
+    opening = find_play(session, start, random)
+    session.frames = 0
+    trials, searches = _Trials(session, opening, random), list(COORDINATE_SEARCHES)
+    with suppress(GameCrashed):
+        visit_menus(session, opening, random)
+    while session.frames < frames:
         with suppress(GameCrashed):
-            session.return_to(place.mark if place else opening)
-            trials.play(place.merit if place else 0)
+            if searches and session.frames > searches[0]:
+                del searches[0]
+                trials.hopper.look_for_coordinates(trials.places.marks)
+            trials.run_one()
         if progress:
-            progress(min(frames - (end - session.frames), frames), frames)
+            progress(min(session.frames, frames), frames)
     return session.journal, session.avatar

@@ -1,7 +1,7 @@
 """Puts the findings together: for each look that was seen, its affordances and the reasons for them."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -9,25 +9,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from affordmap.instrument.painter import Image, paint
-from affordmap.labeler.schema import AFFORDANCES, Affordance
-from affordmap.labeler.suggestions.contacts import Contacts, find_causes
+from affordmap.labeler.schema import Affordance, pack_labels
+from affordmap.labeler.suggestions.bars import Area, find_bars
+from affordmap.labeler.suggestions.contacts import DEEP, Contacts, find_causes
 from affordmap.labeler.suggestions.course import Course, Finding, certainty, places
-from affordmap.labeler.suggestions.interface import Area, find_bars, find_fixed_sprites, find_screens
-from affordmap.labeler.suggestions.journal import NO_LOOK, SPRITE
+from affordmap.labeler.suggestions.evidence import CONFIDENT
+from affordmap.labeler.suggestions.interface import Screens, find_fixed_sprites
+from affordmap.labeler.suggestions.kinship import spread
 from affordmap.labeler.suggestions.mishaps import find_mishaps
-from affordmap.labeler.suggestions.solids import Solidity, find_solids
-from affordmap.labeler.suggestions.sprite_lives import Life, judge_life, study_lives
+from affordmap.labeler.suggestions.opinions import Predict, ask_model
+from affordmap.labeler.suggestions.solids import find_glitches, find_solids
+from affordmap.labeler.suggestions.sprite_lives import FLICKER, Lives
 from affordmap.labeler.suggestions.things import Things
-from affordmap.labeler.suggestions.tile_changes import find_tile_changes
-
-Predictor = Callable[[Image], NDArray[np.floating]]
-"""From an image to the (H, W, 9) chances of the affordances."""
+from affordmap.labeler.suggestions.tile_changes import TileChanges
 
 AVATAR = "avatar"
 NOTHING = Affordance(0)
-PREDICTED_VIEWS = 100
-HARMLESS_MOMENTS = 40
+MET_BY_ENTERING = Affordance.GETTABLE | Affordance.DANGEROUS | Affordance.PORTAL
+HARMLESS_MOMENTS = 20
+GLIMPSE = 20
+"""Art that took the avatar's place, and was seen apart from it in fewer moments than this, is its own."""
+BY_MODEL = "The avatar hardly touched it. This is the model's guess."
 
 
 class Verdict(NamedTuple):
@@ -52,134 +54,140 @@ class Verdicts(NamedTuple):
     """For each look, how many times it was on screen in play."""
 
 
-def _opinions(course: Course, things: Things, predict: Predictor | None) -> NDArray[np.float64]:
-    """The model's mean chances for each look, or NaN."""
-    sums, areas = np.zeros((len(things.shown), len(AFFORDANCES))), np.zeros(len(things.shown))
-    survey = course.survey()
-    moments = survey[:: len(survey) // PREDICTED_VIEWS + 1] + [
-        number for number, _ in things.example.values()
-    ]
-    for number in moments[: 2 * PREDICTED_VIEWS] if predict else ():
-        assert predict
-        looks, scene = course.journal.repaint(course.moments[number])
-        image, owner = paint(scene)
-        seen = np.append(looks, NO_LOOK)[owner].ravel()
-        chances = predict(image).reshape(len(seen), -1)
-        sums += np.stack([np.bincount(seen, channel, len(areas)) for channel in chances.T], axis=1)
-        areas += np.bincount(seen, minlength=len(areas))
-    return sums / np.where(areas, areas, np.nan)[:, None]
-
-
-def _footing(course: Course, solidity: Solidity, looks: list[int], solid: bool) -> Finding:
-    """Why these looks of one block are solid, or are not."""
-    cases = [
-        case
-        for look in looks
-        for case in (solidity.stopped if solid else solidity.entered).get(look, {}).values()
-    ]
-    clarity = float(abs(2 * solidity.chance[looks].mean() - 1))
-    affordance = Affordance.SOLID if solid else NOTHING
-    if not cases:
-        sentence = (
-            f"The avatar never reached it. It lies among tiles that are {'solid' if solid else 'open'}."
+class _Inquiry:
+    def __init__(self, course: Course, predict: Predict | None) -> None:
+        self.course = course
+        self.bars = find_bars(course)
+        self.things = things = Things(course, self.bars)
+        course.discard(find_glitches(course, things))
+        self.fixed = find_fixed_sprites(course, things)
+        self.screens = Screens(course, things, self.bars)
+        self.mishaps = find_mishaps(course, things.world, self.fixed)
+        self.lives = Lives(course, things)
+        self.opinions = ask_model(course, things, predict)
+        self.changes = TileChanges(course, things, self.lives.weapons)
+        self.solidity = find_solids(
+            course, things, self.mishaps.doomed, self.changes.vanished, self.opinions[:, 0]
         )
-        return Finding(affordance, 0.5 + 0.35 * clarity, sentence)
-    sentence = (
-        f"It stopped the avatar in {places(len(cases))}."
-        if solid
-        else f"The avatar passed through it in {places(len(cases))}."
-    )
-    number, cell = cases[len(cases) // 2]
-    confidence = 0.5 + (certainty(len(cases)) - 0.5) * min(1.25 * clarity, 1)
-    return Finding(affordance, confidence, sentence, number, course.block_box(course.moments[number], cell))
+        self.solid = things.total(self.solidity.chance * things.shown) > things.total(things.shown) / 2
+        self.stops, self.entries = (things.total(each) for each in self.solidity.counts)
+        unseen = np.flatnonzero(things.total(things.shown) == 0).tolist()
+        ignored = {*unseen, *things.of_look[list(self.fixed)].tolist(), *self.lives.weapons}
+        contacts = Contacts(course, things, ignored)
+        self.causes = find_causes(course, things, contacts, self.mishaps)
+        self.solid[list(self.causes)] = False
+        self.harmless = contacts.safe_moments(self.mishaps)[:, DEEP].sum(axis=1) >= HARMLESS_MOMENTS
+        self._harmed = set(np.flatnonzero(course.near(course.at(self.mishaps.harms()), 2, FLICKER)).tolist())
 
+    def findings(self, thing: int) -> list[Finding]:
+        """What was seen to come of meeting it."""
+        cause = self.causes.get(thing)
+        dangerous = cause is not None and cause.affordance == Affordance.DANGEROUS
+        if self.things.is_sprite(thing):
+            found, life = self.lives.judge(thing, self._harmed, dangerous), self.lives.of[thing]
+            if cause and not (life.moves or life.is_lasting):
+                # A puff of smoke is often there when whatever comes out of it does harm.
+                cause = cause._replace(confidence=min(cause.confidence, 0.7))
+                found = []
+        else:
+            change = self.changes.judge(thing, self.solid, self.stops[thing], self.entries[thing])
+            found = [change] if change else []
+        # An item may lower a count of those that are left, or make the avatar flash.
+        if dangerous and any(finding.affordance == Affordance.GETTABLE for finding in found):
+            cause = None
+        found = [cause, *found] if cause else found
+        best = max((finding.confidence for finding in found), default=0)
+        return [finding for finding in found if finding.confidence >= CONFIDENT or best < CONFIDENT]
 
-def _tile_verdicts(
-    course: Course, solidity: Solidity, looks: list[int], found: list[Finding]
-) -> list[Verdict]:
-    if any(
-        finding.affordance & (Affordance.GETTABLE | Affordance.DANGEROUS | Affordance.PORTAL)
-        for finding in found
-    ):
+    def _model_says(self, looks: list[int]) -> Affordance:
+        chances = np.nan_to_num(self.opinions[looks]).mean(axis=0)
+        return Affordance(int(pack_labels(chances > 0.5, np.True_))) & ~Affordance.UI
+
+    def _footing(self, looks: list[int], solid: bool) -> Finding:
+        """Why these looks of one block are solid, or are not."""
+        solidity, affordance = self.solidity, Affordance.SOLID if solid else NOTHING
+        tried = solidity.stopped if solid else solidity.entered
+        cases = [case for look in looks for case in tried.get(look, {}).values()]
+        clarity = float(abs(2 * solidity.chance[looks].mean() - 1))
+        if not cases:
+            company = "solid" if solid else "open"
+            if solidity.by_art[looks].mean() > 0.5:
+                return Finding(
+                    affordance, 0.5 + 0.4 * clarity, f"It shares its art with tiles that are {company}."
+                )
+            return Finding(
+                affordance, 0.5 + 0.25 * clarity, f"It was never reached. It lies among {company} tiles."
+            )
+        sentence = "It stopped the avatar in {}." if solid else "The avatar passed through it in {}."
+        number, cell = cases[len(cases) // 2]
+        confidence = 0.5 + (certainty(len(cases)) - 0.5) * min(1.25 * clarity, 1)
+        box = self.things.box_of(self.course.moments[number], cell)
+        return Finding(affordance, confidence, sentence.format(places(len(cases))), number, box)
+
+    def tile_verdicts(self, thing: int, looks: list[int], found: list[Finding]) -> Iterator[Verdict]:
+        stops, entries = self.stops[thing], self.entries[thing]
+        if not (found or stops or entries) and (said := self._model_says(looks) & MET_BY_ENTERING):
+            found = [Finding(said, 0.5, BY_MODEL)]
+        said = reduce(or_, (finding.affordance for finding in found), NOTHING)
         # The avatar does not get far into these, which is no sign that they are solid.
-        stops = sum(len(solidity.stopped.get(look, ())) for look in looks)
-        entries = sum(len(solidity.entered.get(look, ())) for look in looks)
-        if stops <= 2 + 2 * entries:
-            return [Verdict(looks, found)]
-    verdicts = []
-    for solid in (True, False):
-        if part := [look for look in looks if (solidity.chance[look] > 0.5) == solid]:
-            footing = [_footing(course, solidity, part, solid)] if solid or not found else []
-            verdicts.append(Verdict(part, footing + found))
-    return verdicts
+        if said & (Affordance.SOLID | Affordance.GETTABLE) or (
+            said & MET_BY_ENTERING and stops <= 2 + 2 * entries
+        ):
+            yield Verdict(looks, found)
+            return
+        for solid in (True, False):
+            if part := [look for look in looks if (self.solidity.chance[look] > 0.5) == solid]:
+                yield Verdict(part, [self._footing(part, solid)] * (solid or not found) + found)
+
+    def sprite_verdict(self, thing: int, looks: list[int], found: list[Finding]) -> Verdict:
+        if found:
+            pass
+        elif self.harmless[thing]:
+            found = [Finding(NOTHING, 0.7, "The avatar touched it, and nothing was seen to happen.")]
+        elif said := self._model_says(looks):
+            found = [Finding(said, 0.5, BY_MODEL)]
+        elif self.lives.of[thing].moves:
+            found = [
+                Finding(Affordance.DANGEROUS, 0.5, "The avatar hardly touched it. It moves, as enemies do.")
+            ]
+        else:
+            found = [
+                Finding(Affordance.GETTABLE, 0.4, "The avatar hardly touched it. It stays put, as items do.")
+            ]
+        number, box = self.things.example[thing]
+        return Verdict(looks, [f if f.moment else f._replace(moment=number, box=box) for f in found])
+
+    def avatar_verdicts(self) -> list[Verdict]:
+        course = self.course
+        worn = {look for _, _, avatar in course.sightings(course.seen) for look in avatar.looks}
+        affordances = Affordance.MOVABLE | (Affordance.DESTROYABLE if self.mishaps.harms() else NOTHING)
+        known = sorted(filter(course.avatar.knows, worn))
+        last_poses = sorted(look for look in worn.difference(known) if self.things.shown[look] < GLIMPSE)
+        sentence = "From one save state, this sprite went with each direction that was held."
+        return [
+            Verdict(known, [Finding(affordances, 0.95, sentence, *course.avatar.proof)], AVATAR),
+            Verdict(last_poses, [Finding(affordances, 0.6, "It took the avatar's place.")], AVATAR),
+        ]
 
 
-def _guess(life: Life, exposure: float, opinion: NDArray[np.float64]) -> Finding:
-    """For a sprite that nothing was seen to come of."""
-    if exposure >= HARMLESS_MOMENTS:
-        return Finding(NOTHING, 0.6, "The avatar touched it, and nothing was seen to happen.")
-    if (
-        said := Affordance(sum(1 << int(n) for n in np.flatnonzero(opinion > 0.5)))
-    ) and not said & Affordance.UI:
-        return Finding(said, 0.5, "The avatar hardly touched it. This is the pretrained model's guess.")
-    if 4 * life.moving > life.moments:
-        return Finding(Affordance.DANGEROUS, 0.5, "The avatar hardly touched it. It moves, as enemies do.")
-    return Finding(Affordance.GETTABLE, 0.4, "The avatar hardly touched it. It stays put, as items do.")
-
-
-def _avatar_verdicts(course: Course, harmed: bool) -> list[Verdict]:
-    worn = {look for _, _, avatar in course.sightings(course.seen) for look in avatar.looks}
-    proof = course.moments[course.avatar.proof]
-    sentence = "From one save state, this sprite went with each direction that was held."
-    box = proof.avatar.box if proof.avatar else None
-    affordances = Affordance.MOVABLE | (Affordance.DESTROYABLE if harmed else NOTHING)
-    known = sorted(filter(course.avatar.knows, worn))
-    return [
-        Verdict(known, [Finding(affordances, 0.95, sentence, course.avatar.proof, box)], AVATAR),
-        Verdict(
-            sorted(worn.difference(known)), [Finding(affordances, 0.5, "It took the avatar's place.")], AVATAR
-        ),
-    ]
-
-
-def judge(course: Course, predict: Predictor | None = None) -> Verdicts:
-    bars = find_bars(course)
-    things = Things(course, bars.world)
-    fixed = find_fixed_sprites(course, things)
-    screens, on_screens = find_screens(course, things)
-    opinions = _opinions(course, things, predict)
-    solidity = find_solids(course, things, opinions[:, 0])
-    lives = study_lives(course, things)
-    mishaps = find_mishaps(course, bars.world, fixed)
-    ignored = {things.of_look.item(look) for look in (NO_LOOK, *fixed)}
-    contacts = Contacts(
-        course, things, ignored | {thing for thing, life in lives.items() if life.is_avatars_doing}
-    )
-    causes, changes = find_causes(course, contacts, mishaps), find_tile_changes(course, things, solidity)
-    exposure = contacts.exposure(mishaps.unclear)
-
-    verdicts = _avatar_verdicts(course, bool(mishaps.harms))
-    taken = {*verdicts[0].looks, *(look for look in verdicts[1].looks if things.shown[look] < 20)}
-    verdicts[1].looks[:] = [look for look in verdicts[1].looks if look in taken]
-    interface = defaultdict(list)
-    for look, finding in (on_screens | fixed).items():
+def judge(course: Course, predict: Predict | None = None) -> Verdicts:
+    inquiry = _Inquiry(course, predict)
+    things, verdicts = inquiry.things, inquiry.avatar_verdicts()
+    taken = {look for verdict in verdicts for look in verdict.looks}
+    interface, members = defaultdict(list), defaultdict(list)
+    for look, finding in (inquiry.screens.findings | inquiry.fixed).items():
         if look not in taken:
             interface[finding].append(look)
     verdicts += [Verdict(looks, [finding]) for finding, looks in interface.items()]
-    members = defaultdict(list)
     for look in np.flatnonzero(things.shown).tolist():
-        if look not in taken and look not in fixed:
+        if look not in taken and look not in inquiry.fixed:
             members[things.of_look.item(look)].append(look)
+    tried = inquiry.harmless | (inquiry.stops > 2)
+    findings = spread(course, things, {thing: inquiry.findings(thing) for thing in members}, tried)
     for thing, looks in members.items():
-        found = causes.get(thing, [])
-        if course.journal.looks["layer"][looks[0]] != SPRITE:
-            verdicts += _tile_verdicts(course, solidity, looks, found + changes.get(thing, []))
-            continue
-        dangerous = any(finding.affordance & Affordance.DANGEROUS for finding in found)
-        found = found + judge_life(course, lives[thing], mishaps, dangerous)
-        found = found or [_guess(lives[thing], exposure[thing], np.nan_to_num(opinions[looks]).mean(axis=0))]
-        number, box = things.example[thing]
-        verdicts.append(
-            Verdict(looks, [f if f.moment else f._replace(moment=number, box=box) for f in found])
-        )
-    return Verdicts([verdict for verdict in verdicts if verdict.looks], bars.areas + screens, things.shown)
+        if things.is_sprite(thing):
+            verdicts.append(inquiry.sprite_verdict(thing, looks, findings.get(thing, [])))
+        else:
+            verdicts += inquiry.tile_verdicts(thing, looks, findings.get(thing, []))
+    areas = inquiry.bars.areas + inquiry.screens.areas
+    return Verdicts([verdict for verdict in verdicts if verdict.looks], areas, things.shown)

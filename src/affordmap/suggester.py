@@ -25,7 +25,7 @@ def suggest(
     """
     predict = None
     if find_spec("torch") if model is True else model:
-        from affordmap.model import load_predictor
+        from affordmap.model.predictor import load_predictor
 
         predict = load_predictor(None if isinstance(model, bool) else model, "cpu")
     return suggest_labels(rom, output, start, frames, seed, predict, progress)

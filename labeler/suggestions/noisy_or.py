@@ -1,0 +1,64 @@
+"""Which of the things that were present cause an event, if each does so by itself with some chance."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROUNDS = 20
+STRAY = 1e-3
+"""The chance in each moment of an event that nothing explains."""
+DOUBT = 6
+"""Moments without an event that each feature is credited with from the start."""
+
+Floats = NDArray[np.float64]
+
+
+class Fit(NamedTuple):
+    hazards: Floats
+    """For each feature, its chance of causing the event in a moment."""
+    shares: Floats
+    """For each event and feature."""
+    gains: dict[int, float]
+    """For each thing that is kept, what it adds to the log-likelihood beyond its cost."""
+
+
+class NoisyOr(NamedTuple):
+    thing_of: NDArray[np.int64]
+    """For each feature. A thing's features are kept or dropped together."""
+    safe: Floats
+    """For each feature, the moments in which it was present and nothing happened."""
+    weights: Floats
+    """For each event."""
+    costs: Mapping[int, float]
+    least_hazards: Floats
+
+    def _maximise(self, present: Floats, hazards: Floats) -> Floats:
+        exposure = self.safe + self.weights @ present + DOUBT
+        for _ in range(ROUNDS):
+            hazards = hazards * ((self.weights / (present @ hazards + STRAY)) @ present) / exposure
+        return hazards
+
+    def _gains(self, present: Floats, hazards: Floats) -> dict[int, float]:
+        chances, gains = present @ hazards + STRAY, {}
+        for thing in np.unique(self.thing_of[hazards > 0]).tolist():
+            own = self.thing_of == thing
+            without = np.maximum(chances - present[:, own] @ hazards[own], STRAY)
+            gain = self.weights @ np.log(chances / without) - self.safe[own] @ hazards[own]
+            gains[thing] = float(gain) - self.costs[thing]
+        return gains
+
+    def fit(self, present: NDArray[np.bool_]) -> Fit:
+        """Expectation-maximisation, dropping the things that are worth least until the rest pay their way."""
+        table = present.astype(float)
+        hazards = self._maximise(table, np.full(len(self.safe), 0.05))
+        hazards[hazards < self.least_hazards] = 0
+        while True:
+            hazards = self._maximise(table, hazards)
+            gains = self._gains(table, hazards)
+            # Two things that are always met together each seem needless while the other is kept.
+            weak = sorted((thing for thing in gains if gains[thing] < 0), key=gains.__getitem__)
+            if not weak:
+                return Fit(hazards, table * hazards / (table @ hazards + STRAY)[:, None], gains)
+            hazards[np.isin(self.thing_of, weak[: len(weak) // 3 + 1])] = 0
