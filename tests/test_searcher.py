@@ -164,6 +164,12 @@ def test_the_command_searches_several_runs_and_replaces_only_its_own_sheet(runs,
     assert Image.open(sheet).size == (4, 4)
 
 
+@pytest.mark.parametrize(("words", "message"), [("--analogy 1 2 3", "commas"), ("--like first", "no frame")])
+def test_the_command_says_how_to_give_frames(runs, words, message):
+    with pytest.raises(AffordmapError, match=message):
+        command(runs["nes"], *words.split())
+
+
 def test_the_command_opens_the_viewer_on_its_results(runs, monkeypatch):
     opened = []
     monkeypatch.setattr(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from affordmap.instrument.batch import run_jobs
 from affordmap.instrument.errors import AffordmapError
-from affordmap.instrument.files import atomic_path
+from affordmap.instrument.files import PARTIAL_PREFIX, atomic_path
 from affordmap.instrument.recording.build import Progress
 from affordmap.labeler.frame import Frame
 from affordmap.labeler.frames import Frames
@@ -116,9 +116,10 @@ class Shelf:
         return rows if kept is None else kept
 
     def drop_stale(self) -> None:
-        """Removes the pieces that were made from other frames, labels or weights."""
+        """Removes the pieces that were made from other frames, labels or weights, or were never finished."""
         if first := self._paths[0]:
-            for stale in set(first.parent.glob(f"{self._kind}-v*.npy")).difference(self._paths):
+            files = (*first.parent.glob(f"{self._kind}-v*.npy"), *first.parent.glob(f"{PARTIAL_PREFIX}*"))
+            for stale in set(files).difference(self._paths):
                 with suppress(OSError):
                     stale.unlink()
 

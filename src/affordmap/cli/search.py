@@ -98,6 +98,8 @@ def search(
     from affordmap import searcher
     from affordmap.labeler.frames import open_frames
 
+    if stray := next((run for run in runs if run.name.strip(",").isdecimal() and not run.exists()), None):
+        raise AffordmapError(f"there is no recording {stray}; join frames by commas alone, as in 10,20,30")
     opened = [open_frames(run, game, suggested) for run in runs]
     with progress_bar("Indexing") as progress:
         moments = searcher.search(
