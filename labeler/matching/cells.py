@@ -7,7 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from affordmap.instrument.patterns import SEED, SIZE, mix
+from affordmap.instrument.painter import span
+from affordmap.instrument.patterns import EACH_BYTE, SEED, SIZE, mix
 from affordmap.labeler.matching.bits import ALL, AREA, NONE, ONE, Mask, Words, row_bytes, window
 from affordmap.labeler.matching.colours import Colours, from_words
 from affordmap.labeler.matching.grid import Band
@@ -15,8 +16,8 @@ from affordmap.labeler.matching.grid import Band
 PAD = 2 * SIZE
 """Pictures and masks have this many pixels added on each side, so that any cell can be read."""
 INNER = np.s_[PAD:-PAD, PAD:-PAD]
-CELL_ROW = np.dtype([("x", "i8"), ("y", "i8"), ("lines", "u8")])
-"""Where a row's first cell is, and a bit for each of its lines that is in its band."""
+CELL_ROW = np.dtype([("x", "i8"), ("y", "i8"), ("lines", "u8"), ("left", "i8"), ("right", "i8")])
+"""Where a row's first cell is, a bit for each of its lines that is in its band, and the sides of that."""
 UNITS_PER_NAT = 8
 CLEAN_MISS, NOISY_MISS = 200, 24
 """The most that one pixel can cost, in units. A sprite on a tile costs no more than its area says."""
@@ -31,12 +32,12 @@ def padded(values: NDArray[Any]) -> NDArray[Any]:
 
 def cell_rows(bands: Sequence[Band]) -> NDArray[np.void]:
     """An empty row lies around each band, and an empty cell at each end of a row, to complete the blocks."""
-    rows = [(-PAD, 0, 0)]
+    rows = [(-PAD, 0, 0, 0, 0)]
     for band in bands:
         for y in range(band.top - (band.top - band.y) % SIZE, band.bottom, SIZE):
             lines = (1 << min(band.bottom - y, SIZE)) - (1 << max(band.top - y, 0))
-            rows.append((band.x - PAD, y, lines))
-        rows.append((-PAD, 0, 0))
+            rows.append((band.x - PAD, y, lines, band.left, band.right))
+        rows.append((-PAD, 0, 0, 0, 0))
     return np.array(rows, CELL_ROW)
 
 
@@ -74,7 +75,9 @@ def _cut(words: NDArray[np.uint32], shown: NDArray[np.uint8], rows: NDArray[np.v
             lines |= (row["lines"] >> np.uint64(line) & ONE) * np.uint64(0xFF) << np.uint64(SIZE * line)
         for column in range(columns):
             x, y = row["x"] + SIZE * column + PAD, row["y"] + PAD
-            seen = window(shown, x, y) & lines
+            seen = (
+                window(shown, x, y) & lines & EACH_BYTE * np.uint64(span(x - PAD, row["left"], row["right"]))
+            )
             state, cell = mix(SEED, seen), pixels[count]
             for pixel in range(AREA):
                 word = words[np.uint64(y + (pixel >> 3)), np.uint64(x + (pixel & 7))]
@@ -148,11 +151,17 @@ def paint_cells(
     canvas: NDArray[np.uint32], rows: NDArray[np.void], kinds: NDArray[np.intp], drawn: NDArray[np.uint32]
 ) -> None:
     """Puts each cell's (64,) `drawn[kind]` on a padded canvas."""
+    flat, width = canvas.reshape(-1), canvas.shape[1]
     for number, row in enumerate(rows):
         for column in range(kinds.shape[1]):
             cell, x = drawn[kinds[number, column]], row["x"] + SIZE * column + PAD
+            first, last = max(row["left"] + PAD - x, 0), min(row["right"] + PAD - x, SIZE)
             for line in range(SIZE):
                 if row["lines"] >> np.uint64(line) & ONE:
-                    target = canvas[row["y"] + line + PAD, x:]
-                    for step in range(SIZE):
-                        target[step] = cell[SIZE * line + step]
+                    start, source = np.uint64((row["y"] + line + PAD) * width + x), np.uint64(SIZE * line)
+                    if last - first == SIZE:  # A loop of fixed length becomes one instruction.
+                        for step in range(SIZE):
+                            flat[start + np.uint64(step)] = cell[source + np.uint64(step)]
+                    else:
+                        for step in range(first, last):
+                            flat[start + np.uint64(step)] = cell[source + np.uint64(step)]

@@ -82,7 +82,7 @@ class Finder:
     def better_bands(self) -> list[Band] | None:
         """Whole windows cannot tell where, within a row of cells, one band meets the next. Pixels can."""
         bands, misses = list(self._read.bands), self._left[PAD:-PAD] & self._world[PAD:-PAD]
-        if len(bands) == 1 or not len(self._lighting.arts):
+        if len(bands) == 1 or bands[-1].left > 0 or not len(self._lighting.arts):
             return None
         wrong = np.count_nonzero(misses, axis=1) > SEAM_MISSES * misses.shape[1]
         for number in reversed(range(1, len(bands) - 1)):
@@ -113,7 +113,7 @@ class Finder:
         stages = [
             stage for stage in Stage if stage is not Stage.BEHIND or (index.behind_flags and len(self._arts))
         ]
-        stages = stages if self._read.recognised else stages[:1]
+        stages = stages if self._read.recognised else stages[: self._read.clean]
         for _ in range(MOST_SEARCHES):
             left = self._left & self._world
             if not (stages and left.any()):

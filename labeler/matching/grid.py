@@ -36,6 +36,8 @@ class Band(NamedTuple):
     bottom: int
     x: int
     y: int
+    left: int = -SIZE
+    right: int = 1 << 14
 
 
 @inlined
@@ -156,6 +158,13 @@ class GridFinder:
         most = UNSEEN_SWITCH_COST if never else SWITCH_COST
         costs = most - (most - USUAL_SWITCH_COST) * splits[:, None] - at_row_end
         self._switch_costs = (costs / 2).astype(np.float32)
+
+    def panel(self, signatures: Words) -> Band | None:
+        """The one grid of a narrow part of the picture, if that shows art of the pack's."""
+        counts = _count_windows(signatures, self._known)[:2, : len(signatures) // SIZE * SIZE]
+        fitting, telling = counts.reshape(2, -1, AREA).sum(axis=1)
+        best = int(np.argmax(fitting + telling))
+        return Band(0, self._height, best % SIZE, best // SIZE) if telling[best] > RICH_LEAD else None
 
     def bands(self, signatures: Words) -> list[Band]:
         counts = _count_windows(signatures, self._known)

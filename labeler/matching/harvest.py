@@ -81,6 +81,9 @@ def _count_layout(scene: Scene, layout: NDArray[np.void]) -> None:
     backdrop = placements[placements["layer"] == Layer.BACKDROP]
     layout["frames"] += len(tiles) > 0
     layout["margins"] += bool(len(tiles) and np.count_nonzero(backdrop["x"] == 0) >= height // SIZE)
+    window = tiles[tiles["layer"] == Layer.WINDOW]
+    if len(window) and window["x"].min() > 0 and window["y"].min() < height // 2:
+        layout["panels"][0, window["x"].min().clip(max=MOST_LINES - 1)] += 1
     middle = tiles[(tiles["x"] <= width // 2) & (tiles["x"] + SIZE > width // 2)]
     clips = np.unpackbits(middle["rows"][:, None] & UNCLIPPED, axis=1, bitorder="little")
     tops = middle["y"] + clips.argmax(axis=1)

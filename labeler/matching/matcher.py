@@ -119,7 +119,7 @@ class Matcher:
         cells, tiles, _, covered, left = found
         placements, kinds = tiles.placements, tiles.kinds
         in_frame = (placements["rows"] > 0) & (placements["x"] > SIZE * (read.margin - 1))
-        in_frame &= placements["x"] < self.shape[1]
+        in_frame &= (placements["x"] < self.shape[1]) & (placements["columns"] > 0)
         middles = (
             placements[axis].clip(-4, side - 5) + PAD + 4 for axis, side in zip("yx", self.shape, strict=True)
         )
@@ -136,7 +136,7 @@ class Matcher:
             left[INNER] &= paint(Scene(parts, self.shape))[1] < 0
         placed &= ~in_ui
         if not read.recognised and len(lighting.arts):
-            placed &= (
+            placed &= read.clean & (
                 tiles.fits
                 & cells.whole[kinds]
                 & (self.tiles.art_edges[lighting.arts[tiles.arts]] >= RICH_EDGES)

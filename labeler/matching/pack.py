@@ -51,8 +51,16 @@ NEIGHBOUR = np.dtype([("first", "<u8"), ("second", "<u8"), ("dx", "i1"), ("dy", 
 HEIGHT = np.dtype([("identity", "<u8"), ("row", "u1"), ("count", "<u4")])
 """A block that was seen at this height on the screen, as `row_of` numbers it."""
 ROWS = MOST_LINES // SIZE + 3
-LAYOUT = np.dtype([("frames", "<u4"), ("margins", "<u4"), ("splits", "<u4", (MOST_LINES,))])
-"""Of the frames seen, how many blanked their left 8 pixels, and how many changed scroll at each line."""
+LAYOUT = np.dtype(
+    [
+        ("frames", "<u4"),
+        ("margins", "<u4"),
+        ("splits", "<u4", (MOST_LINES,)),
+        ("panels", "<u4", (MOST_LINES,)),
+    ]
+)
+"""Of the frames seen, how many blanked their left 8 pixels, changed scroll at each line, and had a Game Boy's
+window down the side from each column."""
 
 
 TABLES = {"looks": LOOK, "neighbours": NEIGHBOUR, "layout": LAYOUT, "heights": HEIGHT}

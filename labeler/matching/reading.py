@@ -27,8 +27,8 @@ from affordmap.labeler.matching.tile_index import TileIndex
 NOISY_CONTRAST = 20
 RECOGNISED_SHARE = 0.2
 """Of a picture's distinct detailed cells, how many the pack must have for its plain ones to be trusted."""
-FEWEST_RECOGNISED = 4
-"""With this many, it is also enough that they fill half of its detailed area."""
+FEWEST_RECOGNISED = 6
+"""So many detailed shapes in common are no accident."""
 CALIBRATION_ROUNDS = 4
 
 
@@ -64,6 +64,11 @@ class Reader:
         )
         self._has_margins = layout["margins"] > layout["frames"] / 2
         self._may_have_margins = world.shape[1] == 256 and (layout["margins"] > 0 or not layout["frames"])
+        panels = layout["panels"][: world.shape[1] - SIZE]
+        self._panel = int(panels.argmax()) * bool(
+            panels.max() > 0.02 * layout["frames"] and panels.argmax() > 2 * SIZE
+        )
+        self._fewest = min(FEWEST_RECOGNISED, (np.count_nonzero(index.shape_edges >= RICH_EDGES) + 1) // 2)
         self.growing = bool((pack.looks["origin"] == Origin.CAPTURED).all())
         """Whether the pack has only what has been labelled in captures so far."""
         self.calibration, self.is_this_game = Calibration.none(index.colours), True
@@ -104,21 +109,36 @@ class Reader:
         cut = np.abs(grey[:, SIZE].astype(int) - grey[0, 0]) > 2 * contrast
         return bool(self._has_margins or cut.sum() > SIZE)
 
-    def _recognises(self, cells: Cells, seen: Sightings, signatures: Words) -> bool:
-        rich = seen.cells[self._index.shape_edges[seen.shapes] >= RICH_EDGES]
+    def _recognises(self, cells: Cells, seen: Sightings, signatures: Words, clean: bool) -> bool:
+        rich = self._index.shape_edges[seen.shapes] >= RICH_EDGES
+        known, areas = len(set(seen.shapes[rich].tolist())), np.bincount(cells.kinds.ravel())
         if self.growing:
-            return len(rich) > 0 or not len(self._index.arts)
+            return known > 0 or not len(self._index.arts)
         whole = np.flatnonzero(cells.whole)
         x, y = cells.places[whole].T
         marks = signatures[y, x]
-        detailed = whole[
-            (np.bitwise_count(marks ^ marks >> np.uint64(1)) >= RICH_EDGES) & self._world[y + SIZE // 2, x]
+        detailed = (np.bitwise_count(marks ^ marks >> np.uint64(1)) >= RICH_EDGES) & self._world[
+            y + SIZE // 2, x
         ]
-        if not len(rich):
-            return self.is_this_game and not len(detailed)
-        areas = np.bincount(cells.kinds.ravel())
-        fills = len(rich) >= FEWEST_RECOGNISED and 2 * areas[rich].sum() >= areas[detailed].sum()
-        return bool(fills or len(rich) >= RECOGNISED_SHARE * len(detailed))
+        if not known:
+            return self.is_this_game and not detailed.any()
+        fills = 2 * areas[seen.cells[rich]].sum() >= areas[whole[detailed]].sum()
+        share = known / max(len(set(marks[detailed].tolist())), 1)
+        if clean:
+            return bool(share >= RECOGNISED_SHARE or (fills and known >= self._fewest // 2))
+        # In noise, stripes and corners fit by chance, and one art has many signatures.
+        enough = known >= self._fewest or self.is_this_game
+        return bool(enough and (fills or share >= RECOGNISED_SHARE / 3))
+
+    def _bands(self, signatures: Words) -> list[Band]:
+        if not self._panel:
+            return self._grids.bands(signatures)
+        side = self._grids.panel(np.ascontiguousarray(signatures[:, self._panel :]))
+        if side is None:
+            return self._grids.bands(signatures)
+        bands = self._grids.bands(np.ascontiguousarray(signatures[:, : self._panel - SIZE + 1]))
+        side = side._replace(x=(side.x + self._panel) % SIZE, left=self._panel)
+        return [*(band._replace(right=self._panel) for band in bands), side]
 
     def read(self, picture: RGB, shown: Mask | None, bands: Sequence[Band] | None = None) -> Reading:
         words, grey = picture_words(picture), np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
@@ -128,10 +148,10 @@ class Reader:
         if margin := self._has_margin(grey, contrast):
             visible[:, : PAD + SIZE] = False
         signatures = window_signatures(grey, contrast)
-        bands = bands or self._fixed or self._grids.bands(signatures)
+        bands = bands or self._fixed or self._bands(signatures)
         rows, words = cell_rows(bands), padded(words)
         cells = cut_cells(words, visible, rows)
         seen = sight(cells, signatures, self._index, clean)
         blank = len(colours) == 1 if clean else bool(np.ptp(grey) < NOISY_CONTRAST / 2)
-        recognised = self._recognises(cells, seen, signatures)
+        recognised = self._recognises(cells, seen, signatures, clean)
         return Reading(words, visible, colours, clean, margin, bands, rows, cells, seen, recognised, blank)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affordmap.instrument.patterns import SIZE
-from affordmap.instrument.scene import CERTAIN, PLACEMENT, UNCLIPPED, Placements
+from affordmap.instrument.scene import CERTAIN, PLACEMENT, Placements
 from affordmap.labeler.matching.bits import Mask, Words
 from affordmap.labeler.matching.blocks import NO_BLOCK, Choices, Nats, Numbers, choose_blocks
 from affordmap.labeler.matching.cells import (
@@ -163,11 +163,9 @@ class TileFinder:
 def placed(placements: Placements, rows: NDArray[np.void]) -> Placements:
     """Gives (rows, columns) placements the positions and clips of their cells."""
     placements["x"] = rows["x"][:, None] + SIZE * np.arange(placements.shape[1])
-    placements["y"], placements["rows"], placements["columns"] = (
-        rows["y"][:, None],
-        rows["lines"][:, None],
-        UNCLIPPED,
-    )
+    placements["y"], placements["rows"] = rows["y"][:, None], rows["lines"][:, None]
+    first, end = ((rows[side][:, None] - placements["x"]).clip(0, SIZE) for side in ("left", "right"))
+    placements["columns"] = (1 << end) - (1 << first)
     return placements
 
 

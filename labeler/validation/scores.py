@@ -39,6 +39,8 @@ class Score(BaseModel):
     iou: dict[str, float | None]
     tiles: Detection
     sprites: Detection
+    """A placement is found if its pattern is reported at its place."""
+    sprite_pixels: Detection
     milliseconds: float
     """Of processor time for each frame."""
 
@@ -75,8 +77,8 @@ class Tally:
     """Pixels by their true label and their matched one."""
     packed: NDArray[np.int64] = field(default_factory=lambda: np.zeros(2, np.int64))
     """Labelled pixels whose graphic is in the pack: all of them, and the right ones."""
-    found: NDArray[np.int64] = field(default_factory=lambda: np.zeros((2, 4), np.int64))
-    """For tiles and for sprites: those reported, the true among them, those to find, and the found."""
+    found: NDArray[np.int64] = field(default_factory=lambda: np.zeros((3, 4), np.int64))
+    """For tiles, sprites and sprites' pixels: those reported, the true among them, those to find, and the found."""
 
     def __post_init__(self) -> None:
         self._graphics = np.unique(_graphics(self.pack.placements()))
@@ -103,7 +105,7 @@ class Tally:
         )
         wanted = in_pack & _showing(truth)
         for counts, layers in zip(
-            self.found, ((Layer.BACKGROUND, Layer.WINDOW), (Layer.SPRITE,)), strict=True
+            self.found[:2], ((Layer.BACKGROUND, Layer.WINDOW), (Layer.SPRITE,)), strict=True
         ):
             true, given = (np.isin(frame.placements["layer"], layers) for frame in (truth, matched))
             true_spots, spots = _spots(truth.placements[true]), _spots(matched.placements[given & claimed])
@@ -114,6 +116,15 @@ class Tally:
                 len(to_find),
                 np.isin(to_find, spots).sum(),
             )
+        true, given = (frame.placements["layer"] == Layer.SPRITE for frame in (truth, matched))
+        on_sprite, to_find = (np.append(rows, False)[truth.owner] for rows in (true, true & wanted))
+        reported = np.append(given & claimed, False)[matched.owner]
+        self.found[2] += (
+            reported.sum(),
+            (reported & on_sprite).sum(),
+            to_find.sum(),
+            (reported & to_find).sum(),
+        )
         return missed
 
     def score(self) -> Score:
@@ -121,7 +132,7 @@ class Tally:
         both = ((pairs @ given) * true).sum(axis=0)
         either = pairs.sum(axis=1) @ true + pairs.sum(axis=0) @ given - both
         labelled, unknown = pairs.sum(), pairs[:, UNKNOWN].sum()
-        tiles, sprites = (
+        tiles, sprites, sprite_pixels = (
             Detection(precision=_share(row[1], row[0]), recall=_share(row[3], row[2])) for row in self.found
         )
         return Score(
@@ -135,5 +146,6 @@ class Tally:
             iou=dict(zip(AFFORDANCES, map(_share, both, either), strict=True)),
             tiles=tiles,
             sprites=sprites,
+            sprite_pixels=sprite_pixels,
             milliseconds=1000 * self.seconds / max(self.frames + self.faded_frames, 1),
         )
