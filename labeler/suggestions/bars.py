@@ -42,13 +42,13 @@ class _Rows:
         grids = np.stack([view.looks[:, :-1] for view in views])
         patterns = course.journal.looks["pattern"][grids]
         usual = np.sort(patterns, axis=0)[len(views) // 2]
-        alike = ((patterns == usual).mean(axis=2) >= FIXED_SHARE).mean(axis=0) >= FIXED_SHARE
+        alike = ((patterns == usual).mean(axis=2) >= 0.5).mean(axis=0) >= FIXED_SHARE
         shifts = np.stack([view.shifts for view in views])
         unscrolled = (shifts == np.median(shifts, axis=0)).all(axis=2).mean(axis=0) >= 0.9
         rows = [avatar.box.y // SIZE for _, _, avatar in course.sightings(course.controlled & ~course.hopped)]
         visits = np.bincount(np.clip(rows, 0, len(alike) - 1), minlength=len(alike))
-        self.fixed = alike & unscrolled & (visits <= STRAY_VISITS / 4 * len(rows))
         self.world_scrolls = unscrolled.mean() < 0.5
+        self.fixed = (alike | self.world_scrolls) & unscrolled & (visits <= STRAY_VISITS / 4 * len(rows))
         self.in_window = ((course.journal.looks["layer"][grids] == WINDOW).mean(axis=2) > 0.9).mean(
             axis=0
         ) > 0.5

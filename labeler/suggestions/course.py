@@ -57,10 +57,10 @@ class Course:
         self.cut = np.array([moment.cut or moment.previous < 0 for moment in self.moments])
         self.buttons = np.array([moment.buttons for moment in self.moments])
         self.trial_end = np.concatenate([np.full(len(trial), trial.stop) for trial in journal.trials])
-        self.hop = np.array([moment.hop for moment in self.moments])
-        self.hopped = self.since(self.hop) < self.since(self.cut)
-        """It may be where play could not have taken it."""
         self.room = np.array([moment.room for moment in self.moments])
+        self.hop = np.array([moment.hop for moment in self.moments])
+        self.hopped = self.since(self.hop) < self.since(self.room != self.room[self.previous])
+        """It may be where play could not have taken it."""
         followed = np.array([moment.followed_pad(self.moments[moment.previous]) for moment in self.moments])
         posed = np.array([avatar.is_posed(moment) for moment in self.moments])
         rooms, counts = np.unique(self.room[followed.any(axis=1) & posed], return_counts=True)

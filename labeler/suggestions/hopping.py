@@ -211,7 +211,10 @@ class Hopper:
         if landing is None or landing[0].avatar is None:
             return False
         moved = np.subtract(landing[0].place(landing[0].avatar), before.place(before.avatar))
-        if abs(moved - (dx, dy)).max() > LANDING_TOLERANCE:
+        # An avatar that was in mid-stride goes on, even into a wall.
+        if abs(moved - (dx, dy)).max() > LANDING_TOLERANCE or not self.is_open(
+            landing[0], landing[0].avatar.box
+        ):
             return False
         self._landed[way] += 1
         session.keep(*landing, pokes)

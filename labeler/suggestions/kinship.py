@@ -32,7 +32,7 @@ def spread(course: Course, things: Things, findings: Findings, tried: np.ndarray
         recoloured = {art[:2]: thing for art, thing in owners.items()}
         for thing, own in arts.items():
             kin, kept = [owners[art] for art in sorted(own) if owners.get(art, thing) != thing], KEPT
-            if not kin and all(art[:2] in recoloured for art in own):
+            if not kin and own.isdisjoint(plain) and all(art[:2] in recoloured for art in own):
                 kin, kept = [recoloured[min(own)[:2]]], KEPT_RECOLOURED
             if not kin or (tried[thing] and thing not in findings):
                 continue

@@ -102,7 +102,7 @@ class Places:
         """The frontier comes first, and then places beside what has hardly been touched."""
         cells = list(self._places)
         weights = [
-            1 / ((1 + place.tries) ** 2 * self._passes[cell] * (4 + self._room_tries[cell[0]]) ** 0.5)
+            1 / ((1 + place.tries) ** 2 * self._passes[cell] * (4 + self._room_tries[cell[0]]))
             for cell, place in self._places.items()
         ]
         drawn = self._random.choices(cells, weights, k=CANDIDATES // 6) + self._random.choices(

@@ -120,9 +120,10 @@ class _Tally:
     def count_stops(self, vanished: np.ndarray) -> None:
         """Each stop is put down to the first tile ahead that the avatar has seldom been inside.
 
-        Nor is it ever inside a coin, so a tile that can vanish is blamed only for want of any other.
+        A tile that can vanish, or whose block has been entered, is blamed only for want of any other.
         """
-        course, fleeting = self.course, vanished[self.things.of_look] > 0
+        course, things = self.course, self.things
+        unlikely = (vanished + things.total(self.counts(self.entered)))[things.of_look] > 0
         for button in DIRECTIONS:
             standing = course.gravity and button == DOWN
             through, cases = (self.fallen_into, self.stood_on) if standing else (self.entered, self.stopped)
@@ -146,7 +147,7 @@ class _Tally:
             for number, moment, points in aheads:
                 looks = [moment.view.look_at(*point) for point in points]
                 if NO_LOOK not in looks and (blockers := np.flatnonzero(closed[looks])).size:
-                    self._note(cases, number, *points[blockers[fleeting[looks][blockers].argmin()]])
+                    self._note(cases, number, *points[blockers[unlikely[looks][blockers].argmin()]])
 
     def counts(self, cases: Cases) -> NDArray[np.float64]:
         return np.array([len(cases.get(look, ())) for look in range(len(self.things.of_look))], float)
@@ -195,7 +196,7 @@ def find_glitches(course: Course, things: Things) -> np.ndarray:
     for number, moment, _ in course.sightings(course.controlled & course.hopped):
         if is_wall[things.of_look[moment.view.look_at(*plain.core(plain.body(moment)))]]:
             bad_hops.add(course.back_from(number, ages[number] + 1)[-1])
-    return np.asarray(course.since(course.at(bad_hops)) < course.since(course.cut))
+    return np.asarray(course.since(course.at(bad_hops)) < course.since(~course.hopped))
 
 
 def find_solids(

@@ -16,7 +16,7 @@ SHIFT = 8
 FLICKER = 4
 """A sprite is gone once it has been missing for this many moments."""
 TOUCH, CLOSE, BORN_CLOSE = 4, 12, 16
-MARGIN = 8
+MARGIN = 20
 LASTING = 60
 """In moments. A shot or a puff is over sooner."""
 
@@ -95,7 +95,10 @@ class Lives:
                 on_top = abs(body.bottom - box.top) <= 2 and box.left <= body.x < box.right
                 if course.gravity and on_top and course.step.item(number, 1) == placed.top - last.top:
                     life.carrying.append((number, box))
-            if min(box.left, box.top, width - box.right, height - box.bottom) < MARGIN:
+            # Games make and remove sprites near the screen's edges.
+            if min(box.left, box.top, width - box.right, height - box.bottom) < (
+                0 if gap <= TOUCH else MARGIN
+            ):
                 continue
             earlier = () if last or not settled else course.back_from(moment.previous, FLICKER)
             if earlier and not any(self._same(each, thing, placed) for each in earlier):

@@ -30,7 +30,7 @@ WAITS_PER_CAUSE, WAITING_SHARE = 2, 0.25
 TOUR_SHARE, TOUR_HOPS = 0.5, 6
 COORDINATE_SEARCHES = (2_500, 10_000, 30_000)
 """After so many frames of play."""
-BLINK, RESPAWN = 1, 30
+BLINK, RESPAWN = 3, 60
 """The harm that each adds to a Record."""
 
 
@@ -67,7 +67,7 @@ class _Trials:
         cause: Hashable = None
         while left > 0 or 0 < lost < LOST:
             before, moment = session.now, session.step(next(moves))
-            if moment.cut:
+            if moment.room != before.room:
                 self.record = self.record._replace(hopped=False)
             played, left = played + 1, left - 1
             if moment.avatar and session.avatar.is_posed(moment):
