@@ -30,9 +30,11 @@ def _steering(random: Random) -> Iterator[int]:
 
 def _roaming(random: Random, heading: int, blocked: Callable[[], bool]) -> Iterator[int]:
     direction = heading or _pick(DIRECTIONS, random)
+    # Doors and ladders take a press of UP in passing.
+    tries_doors = random.random() < 0.3
     while True:
         for beat in range(random.choice((2, 4, 8, 12, 20, 30))):
-            yield direction
+            yield direction | UP if tries_doors and beat % 2 and not direction & DOWN else direction
             # Not at once: a jump may get it over.
             if beat >= 2 and blocked() and random.random() < 0.6:
                 break
