@@ -54,7 +54,7 @@ class Capture:
         """A few pictures from all through it."""
         if self.files:
             return [still.image for still in self.stills(-(-self.length // most))]
-        pictures = []
+        pictures: list[RGB] = []
         with _open_video(self.source) as video:
             for number in range(most if video.duration else 1):
                 try:

@@ -38,7 +38,7 @@ UNSCALED_MISFIT = 0.6
 """Any picture can be drawn again from itself, so a scale of 1 wins only if the others misfit by more."""
 ROUNDINGS = (0.001, 0.499)
 """Scalers differ in which of the console's pixels is nearest to one of the capture's."""
-LUMA = np.float32([0.299, 0.587, 0.114])
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Filter(Enum):
@@ -54,18 +54,18 @@ class Lattice(NamedTuple):
 
     start: float
     pitch: float
-    count: int
+    pixels: int
     filter: Filter = Filter.NEAREST
 
     @property
     def end(self) -> float:
-        return self.start + self.pitch * self.count
+        return self.start + self.pitch * self.pixels
 
     def covered(self, size: int) -> slice:
         return slice(max(round(self.start), 0), min(round(self.end), size))
 
     def middles(self, size: int) -> NDArray[np.intp]:
-        return (self.start + (np.arange(self.count) + 0.5) * self.pitch).astype(np.intp).clip(0, size - 1)
+        return (self.start + (np.arange(self.pixels) + 0.5) * self.pitch).astype(np.intp).clip(0, size - 1)
 
     def enlarger(self, size: int) -> sparse.csr_array:
         """The matrix that draws the covered part of a line from the console's pixels."""
@@ -79,8 +79,8 @@ class Lattice(NamedTuple):
         else:
             near, far = np.polyval([1.4, -2.4, 0, 1], distance), np.polyval([-0.6, 3, -4.8, 2.4], distance)
             weights = np.where(distance < 1, near, far)
-        places = np.arange(len(at)).repeat(4), taps.clip(0, self.count - 1).astype(int).ravel()
-        return sparse.csr_array((weights.ravel(), places), shape=(len(at), self.count))
+        places = np.arange(len(at)).repeat(4), taps.clip(0, self.pixels - 1).astype(int).ravel()
+        return sparse.csr_array((weights.ravel(), places), shape=(len(at), self.pixels))
 
 
 def _undo(enlarger: sparse.csr_array, lines: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -126,7 +126,7 @@ class Framing:
         picture = image[self.rows.covered(height), self.columns.covered(width)]
         for lattice, size in ((self.rows, height), (self.columns, width)):
             picture = _reducer(lattice, size) @ picture.reshape(len(picture), -1)
-            picture = picture.reshape(lattice.count, -1, 3).swapaxes(0, 1)
+            picture = picture.reshape(lattice.pixels, -1, 3).swapaxes(0, 1)
         return np.ascontiguousarray((picture + 0.5).clip(0, 255), np.uint8)
 
     def native(self, image: RGB, crop: Crop | None = None) -> RGB:
@@ -147,12 +147,12 @@ class Framing:
     @cached_property
     def _place(self) -> tuple[slice, slice]:
         height, width = self.console.frame_shape(Crop())
-        top, spare = (height - self.rows.count) // 2, width - self.columns.count
+        top, spare = (height - self.rows.pixels) // 2, width - self.columns.pixels
         # An emulator that drops only 8 columns drops the left ones, which many games blank.
         left = spare if spare == 8 else spare // 2
-        if self.crop and self.console.frame_shape(self.crop) == (self.rows.count, self.columns.count):
+        if self.crop and self.console.frame_shape(self.crop) == (self.rows.pixels, self.columns.pixels):
             top, _, left, _ = self.crop
-        return np.s_[top : top + self.rows.count, left : left + self.columns.count]
+        return np.s_[top : top + self.rows.pixels, left : left + self.columns.pixels]
 
     def _kept(self, crop: Crop | None) -> tuple[slice, slice]:
         top, _, left, _ = crop or self.console.default_crop

@@ -153,9 +153,12 @@ def choose_blocks(
     may_split: bool = True,
 ) -> Choices:
     """`blocks` are the candidates, with their four `arts` as columns of `excess`."""
+    if may_split and not (seen := shown[kinds].any(axis=1) | (rows["lines"] == 0)).all():
+        rows = rows.copy()
+        rows["lines"] *= seen
     quads = np.stack([kinds[:-1, :-1], kinds[:-1, 1:], kinds[1:, :-1], kinds[1:, 1:]], axis=-1)
-    first, group_at = distinct(hash_of(*quads.reshape(-1, 4).T))
-    group_at = group_at.reshape(quads.shape[:2])
+    first, groups = distinct(hash_of(*quads.reshape(-1, 4).T))
+    group_at = groups.reshape(len(quads), -1)
     novel = float(index.block_costs.max(initial=0) + 3)
     options, totals = _shortlist(excess, quads.reshape(-1, 4)[first], arts, index.block_costs[blocks], novel)
     # Each row of cells bears its share of its blocks' cost: half, or all if the other half is hidden.
@@ -167,7 +170,8 @@ def choose_blocks(
     if may_split and len(gaps := _splits(parities, options[group_at, 0] == NO_BLOCK, rows)):
         apart = np.insert(kinds, gaps, kinds[0], axis=0), np.insert(rows, gaps, rows[0])
         choices = choose_blocks(*apart, shown, excess, blocks, arts, index, False)
-        return Choices(*(np.delete(values, gaps + np.arange(len(gaps)), axis=0) for values in choices))
+        kept = np.delete(np.arange(len(choices.corners)), gaps + np.arange(len(gaps)))
+        return Choices(choices.corners[kept], choices.options[kept], choices.chances[kept])
 
     lines, columns = np.arange(len(rows))[:, None], np.arange(kinds.shape[1])
     lower, right = (lines ^ parities[:, None] >> 1) & 1, (columns ^ parities[:, None]) & 1

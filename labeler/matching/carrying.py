@@ -162,11 +162,9 @@ def carried_entries(recording: Recording, game: Game, dictionary: Dictionary) ->
     windows, window_labels = _windows(drawn[is_sprite], labels[is_sprite], outlines)
     of_tiles = _same_shapes(_pixels(tiles), _pixels(drawn[~is_sprite]))
     of_sprites = _same_shapes(_pixels(sprites), windows)
-    pairs = Pairs(
-        *map(
-            np.concatenate,
-            zip(of_tiles, of_sprites._replace(looks=of_sprites.looks + len(tiles)), strict=True),
-        )
+    after_tiles = of_sprites._replace(looks=of_sprites.looks + len(tiles))
+    pairs = Pairs._make(
+        np.concatenate([of_tiles[field], after_tiles[field]]) for field in range(len(of_tiles))
     )
     calibration = _calibrated(pairs, words)
     shared = pairs.looks[pairs.rich & (_misfits(pairs, words, calibration) <= 1)]

@@ -12,7 +12,7 @@ from affordmap.labeler.images import RGB
 Colours = NDArray[np.float32]
 """(..., 3): luma and two chromas. Compression spares the first far more than the others."""
 
-TO_YCC = np.float32([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]])
+TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]], np.float32)
 TO_RGB = np.linalg.inv(TO_YCC)
 CLEAN_COLOURS = 128
 """No console shows more at once, so a picture with more has been filtered or compressed."""
@@ -44,7 +44,7 @@ def from_words(words: NDArray[np.uint32], unit: Colours | None = None) -> Colour
 
 def to_words(colours: Colours) -> NDArray[np.uint32]:
     channels = np.rint(colours @ TO_RGB.T).clip(0, 255).astype(np.uint32)
-    return channels[..., 0] | channels[..., 1] << 8 | channels[..., 2] << 16
+    return np.asarray(channels[..., 0] | channels[..., 1] << 8 | channels[..., 2] << 16, np.uint32)
 
 
 def picture_words(picture: RGB) -> NDArray[np.uint32]:
@@ -82,7 +82,8 @@ def colours_shown(words: NDArray[np.uint32]) -> tuple[Colours, bool]:
         return colours, True
     coarse = words >> 3 & 0x1F | words >> 6 & 0x3E0 | words >> 9 & 0x7C00
     common = np.flatnonzero(np.bincount(coarse.ravel()) >= 5).astype(np.uint32)
-    return from_words((common & 0x1F) << 3 | (common & 0x3E0) << 6 | (common & 0x7C00) << 9 | 0x040404), False
+    middles = (common & 0x1F) << 3 | (common & 0x3E0) << 6 | (common & 0x7C00) << 9 | 0x040404
+    return from_words(middles.astype(np.uint32)), False
 
 
 class Calibration(NamedTuple):

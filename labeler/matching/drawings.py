@@ -41,9 +41,9 @@ class Drawing(NamedTuple):
         words, wanted, x, y = cut_parts(self.words, self.opaque)
         if self.kind is Kind.TILE:
             parts, whole = own_patterns(words, wanted, Layer.BACKGROUND, True)
-            parts["corner"], possible = 2 * y // SIZE + x // SIZE, whole.all()
+            parts["corner"], possible = 2 * y // SIZE + x // SIZE, bool(whole.all())
         else:
-            layers = []
+            layers: list[Placements] = []
             while wanted.any() and len(layers) < MOST_LAYERS:
                 layer = _three_colours(words, wanted)
                 layers.append(own_patterns(words, layer, Layer.SPRITE, True)[0])

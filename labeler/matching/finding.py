@@ -39,18 +39,15 @@ class Found(NamedTuple):
 class Finder:
     """For one picture."""
 
-    def __init__(
-        self, tiles: TileIndex, sprites: SpriteIndex, read: Reading, lighting: Lighting, world: Mask
-    ) -> None:
-        """Sprites are sought only in the padded `world`."""
-        self._read, self._lighting, self._world = read, lighting, world
+    def __init__(self, tiles: TileIndex, sprites: SpriteIndex, read: Reading, lighting: Lighting) -> None:
+        self._read, self._lighting = read, lighting
         self._tiles = TileFinder(tiles, lighting, read.rows, read.clean)
         self._sprites = SpriteFinder(sprites, read.words, read.visible, lighting, read.shown, read.clean)
         self._cells = read.cells
         self._arts, self._left = self._guess()
 
     def _misses(self, kinds: Numbers, arts: Numbers) -> Mask:
-        painted = self._tiles.paint(self._world.shape, kinds, self._tiles.drawn(arts))
+        painted = self._tiles.paint(self._read.words.shape, kinds, self._tiles.drawn(arts))
         return (
             differing(self._read.words, painted, self._lighting.noise, self._read.clean) & self._read.visible
         )
@@ -81,7 +78,7 @@ class Finder:
 
     def better_bands(self) -> list[Band] | None:
         """Whole windows cannot tell where, within a row of cells, one band meets the next. Pixels can."""
-        bands, misses = list(self._read.bands), self._left[PAD:-PAD] & self._world[PAD:-PAD]
+        bands, misses = list(self._read.bands), self._left[PAD:-PAD]
         if len(bands) == 1 or bands[-1].left > 0 or not len(self._lighting.arts):
             return None
         wrong = np.count_nonzero(misses, axis=1) > SEAM_MISSES * misses.shape[1]
@@ -115,7 +112,7 @@ class Finder:
         ]
         stages = stages if self._read.recognised else stages[: self._read.clean]
         for _ in range(MOST_SEARCHES):
-            left = self._left & self._world
+            left = self._left
             if not (stages and left.any()):
                 break
             near, in_front = left if near is None else left & grown(near, NEARBY), None
@@ -137,7 +134,14 @@ class Finder:
         if not 0 < odd.sum() <= MOST_ODD_CELLS:
             return None
         ink = np.vstack([np.zeros(AREA, np.uint8), self._tiles.numbers[tiles.arts[odd]]])
-        return self._tiles.paint(self._world.shape, np.cumsum(odd).reshape(odd.shape) * odd, ink) > 0
+        return (
+            self._tiles.paint(
+                self._read.words.shape,
+                np.where(odd, np.cumsum(odd, dtype=np.intp).reshape(odd.shape), 0),
+                ink,
+            )
+            > 0
+        )
 
     def _second_opinions(self, tiles: Tiles, left: Mask) -> None:
         """A cell that is further from its art than the noise explains is kept if the five detectors agree."""

@@ -28,6 +28,7 @@ OAM_END, LCDC, SCY, SCX, BGP, WY, WX = 0xA0, 0x140, 0x142, 0x143, 0x147, 0x14A, 
 BANK_SIZE, MAPS, MAP_SIZE, PATTERN_BYTES = 0x2000, (0x1800, 0x1C00), 32, 16
 OAM_Y_OFFSET, OAM_X_OFFSET, WINDOW_X_OFFSET = 16, 8, 7
 PALETTE_BITS, BANK_BIT, SHADE_PALETTE_BIT, FLIP_X_BIT, FLIP_Y_BIT, BEHIND_BIT = 7, 8, 0x10, 0x20, 0x40, 0x80
+GREYS = np.array([0xF8FCF8, 0xA8A8A8, 0x505450, 0], np.uint32)
 
 Bytes = NDArray[np.uint8]
 
@@ -59,18 +60,12 @@ def _fields(state: bytes) -> dict[bytes, Bytes]:
     return fields
 
 
-def _words(codes: NDArray[np.integer], corrected: bool) -> NDArray[np.uint32]:
-    """From 15-bit colours to Gambatte's, which pass through 16 bits."""
-    red, green, blue = (codes.astype(np.uint32) >> shift & 31 for shift in (0, 5, 10))
-    if corrected:
-        red, green, blue = (
-            (13 * red + 2 * green + blue + 8) >> 4,
-            (3 * green + blue + 1) >> 1,
-            (3 * red + 2 * green + 11 * blue + 8) >> 4,
-        )
-    else:
-        green = green << 1 | green >> 4
-    return red << 3 | green << 10 | blue << 19
+def _words(codes: NDArray[np.integer]) -> NDArray[np.uint32]:
+    """From 15-bit colours to Gambatte's, which imitate the screen's and pass through 16 bits."""
+    r, g, b = (codes.astype(np.uint32) >> shift & 31 for shift in (0, 5, 10))
+    red, green, blue = (13 * r + 2 * g + b + 8) >> 4, (3 * g + b + 1) >> 1, (3 * r + 2 * g + 11 * b + 8) >> 4
+    words: NDArray[np.uint32] = red << 3 | green << 10 | blue << 19
+    return words
 
 
 @numba.njit(cache=True)
@@ -90,12 +85,9 @@ class VideoMemory:
         self._vram, self._high, self._colour = fields[b"vram"], fields[b"hram"].astype(int), colour
         self._control = Control(int(self._high[LCDC]))
         if colour:
-            self._palettes = [
-                _words(fields[name].view("<u2"), True).reshape(-1, 4) for name in (b"bgp", b"objp")
-            ]
+            self._palettes = [_words(fields[name].view("<u2")).reshape(-1, 4) for name in (b"bgp", b"objp")]
         else:
-            shades = self._high[BGP : BGP + 3, None] >> np.arange(0, 8, 2) & 3
-            greys = np.take_along_axis(_words(fields[b"dmgpal"].view("<u2"), False).reshape(3, 4), shades, 1)
+            greys = GREYS[self._high[BGP : BGP + 3, None] >> np.arange(0, 8, 2) & 3]
             self._palettes = [greys[:1], greys[1:]]
 
     def _dressed(

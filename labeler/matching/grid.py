@@ -166,11 +166,14 @@ class GridFinder:
         best = int(np.argmax(fitting + telling))
         return Band(0, self._height, best % SIZE, best // SIZE) if telling[best] > RICH_LEAD else None
 
-    def bands(self, signatures: Words) -> list[Band]:
+    def bands(self, signatures: Words, growing: bool) -> list[Band]:
         counts = _count_windows(signatures, self._known)
         votes = counts[0] + counts[1]
         by_grid = [counts[kind, : len(votes) // SIZE * SIZE].reshape(-1, AREA).sum(axis=0) for kind in (1, 2)]
-        mostly_known = (by_grid[0] > 0.5 * by_grid[1]).any()
+        # A pack that is still growing may have a few tiles that fit on a false grid.
+        mostly_known = (
+            by_grid[0] > (0.5 * by_grid[1] if growing else np.minimum(0.5 * by_grid[1], RICH_LEAD))
+        ).any()
         if not mostly_known:
             novelties = _count_novelties(signatures)
             novelties[::SIZE] *= UNSCROLLED_DISCOUNT

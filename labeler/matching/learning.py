@@ -58,7 +58,8 @@ def learn(frames: Frames) -> int:
         looks = looks[new & (looks["layer"] != Layer.BACKDROP)]
         shards.append(
             looks[
-                (look_labels(frames.labeller, looks) != UNKNOWN) | np.isin(looks["block"], np.uint64(markers))
+                (look_labels(frames.labeller, looks) != UNKNOWN)
+                | np.isin(looks["block"], np.array(markers, np.uint64))
             ]
         )
     looks = np.concatenate(shards, dtype=PLACEMENT)

@@ -55,7 +55,7 @@ def sprite_blobs(
     Such a blob is small, and has `foreign` pixels, which no tile could have. Specks of noise get -1.
     """
     count, numbers, boxes, _ = cv2.connectedComponentsWithStats(grown(left).view(np.uint8))
-    members = numbers[left]
+    members = np.asarray(numbers[left], np.intp)
     sizes, strange = np.bincount(members, minlength=count), np.bincount(members, foreign[left], count)
     speck = sizes < (0 if clean else SMALLEST_NOISY_BLOB)
     like_sprite = (boxes[:, 2:4].max(axis=1) <= LARGEST_SPRITE) & (strange > 0) & ~speck

@@ -10,10 +10,11 @@ from affordmap.instrument.patterns import SIZE, name_patterns
 from affordmap.instrument.proof import corrected
 from affordmap.instrument.scene import CERTAIN, PLACEMENT, UNCLIPPED, Layer, Placements, Scene
 from affordmap.labeler.dictionary import Kind
+from affordmap.labeler.framing import Box
 from affordmap.labeler.images import RGB
 from affordmap.labeler.labeller import Labeller
 from affordmap.labeler.matching.bits import AREA, Mask, find, masks_of
-from affordmap.labeler.matching.cells import INNER, PAD, Cells, cut_cells, padded, paint_cells
+from affordmap.labeler.matching.cells import INNER, PAD, Cells, cut_cells, paint_cells
 from affordmap.labeler.matching.colours import to_words
 from affordmap.labeler.matching.finding import Finder, Found
 from affordmap.labeler.matching.grid import RICH_EDGES
@@ -32,16 +33,33 @@ LEAST_CERTAINTY = 0.6
 """Where the art fits entries with different labels, the likeliest label needs this chance, or none is given."""
 
 
-def _outside_fixed_ui(labeller: Labeller, shape: tuple[int, int]) -> Mask:
-    """False in each region where everything is ui in every frame."""
-    world, (across, down) = np.ones(shape, bool), labeller.shift()
+def _flat_cells(box: Box, colour: int = 0) -> Placements:
+    """They cover the box exactly."""
+    left, top, width, height = box
+    y, x = np.mgrid[top : top + height : SIZE, left : left + width : SIZE].reshape(2, -1)
+    cells = np.zeros(len(x), PLACEMENT)
+    cells["x"], cells["y"], cells["layer"], cells["confidence"], cells["colours"] = (
+        x,
+        y,
+        Layer.BACKDROP,
+        CERTAIN,
+        colour,
+    )
+    cells["rows"], cells["columns"] = (
+        (1 << np.minimum(room, SIZE)) - 1 for room in (top + height - y, left + width - x)
+    )
+    name_patterns(cells)
+    return cells
+
+
+def _fixed_ui(labeller: Labeller, shape: tuple[int, int]) -> Placements:
+    """Cells over each region where everything is ui in every frame."""
+    cells, (across, down) = [np.zeros(0, PLACEMENT)], labeller.shift()
     for region in labeller.regions.regions:
         if region.box and region.ui and region.sprites and not (region.markers or region.window):
             x, y, width, height = region.box
-            world[
-                max(y + down, 0) : max(y + down + height, 0), max(x + across, 0) : max(x + across + width, 0)
-            ] = False
-    return world
+            cells.append(_flat_cells((x + across, y + down, min(width, shape[1]), min(height, shape[0]))))
+    return np.concatenate(cells, dtype=PLACEMENT)
 
 
 class Matcher:
@@ -53,9 +71,10 @@ class Matcher:
         self.tiles = TileIndex(pack, partial(look_labels, labeller))
         self.sprites = SpriteIndex(pack, self.tiles, partial(look_labels, labeller))
         self._recorded = bool((pack.looks["origin"] == Origin.RECORDED).any())
-        # Only a recording gives a pack the art of a status bar.
-        world = _outside_fixed_ui(labeller, shape) | self._recorded
-        self.reader, self._world = Reader(pack, self.tiles, world, grid), padded(world)
+        # Only a recording gives a pack the art of a status bar. Without that, there is nothing to match there.
+        self._ui = _fixed_ui(labeller, shape)[: 0 if self._recorded else None]
+        self.reader = Reader(pack, self.tiles, paint(Scene(self._ui, shape))[1] < 0, grid)
+        self._margin = _flat_cells((0, 0, SIZE, shape[0]))
         entries = labeller.dictionary
         general = [key for key in entries if not key.block]
         if self.reader.growing:
@@ -81,7 +100,7 @@ class Matcher:
         self, picture: RGB, shown: Mask | None, read: Reading, again: bool = False
     ) -> tuple[Reading, Lighting, Found]:
         lighting = light(read.seen, self.tiles, self.reader.calibration_for(read), read.shown, read.clean)
-        finder = Finder(self.tiles, self.sprites, read, lighting, self._world)
+        finder = Finder(self.tiles, self.sprites, read, lighting)
         if not again and read.recognised and (bands := finder.better_bands()):
             return self._find(picture, shown, self.reader.read(picture, shown, bands), True)
         return read, lighting, finder.find()
@@ -92,16 +111,18 @@ class Matcher:
             self.reader.read(picture, shown),
             np.zeros(self.shape, bool) if shown is None else ~shown,
         )
+        backdrop = int(read.words[PAD + SIZE, PAD + 2])
         if self._recorded and read.recognised and read.blank:
-            return corrected(self._backdrop(read, self.shape[1]), picture, lacking)
+            return corrected(_flat_cells((0, 0, *self.shape[::-1]), backdrop), picture, lacking)
         read, lighting, found = self._find(picture, shown, read)
         placed, left, own_parts = self._settle(read, lighting, found)
         tiles, parts = found.tiles.placements[placed], self._sprites(found.parts)
         if read.margin:
             for layer in (tiles, parts):
                 layer["columns"] &= (UNCLIPPED << np.clip(SIZE - layer["x"], 0, SIZE)).astype(np.uint8)
-        between = [own_parts, self._backdrop(read, SIZE)] if read.margin else [own_parts]
-        placements = np.concatenate([tiles, *between, parts], dtype=PLACEMENT)
+        margin = self._margin[: None if read.margin else 0].copy()
+        margin["colours"] = backdrop
+        placements = np.concatenate([tiles, margin, self._ui, own_parts, parts], dtype=PLACEMENT)
         unsure, unknown = np.zeros(len(placements) + 1, bool), left[INNER] | lacking
         unsure[: len(tiles)] = self._doubtful(lighting, found.tiles)[placed]
         unsure[len(placements) - len(parts) : -1] = found.parts["doubtful"][::-1]
@@ -120,11 +141,7 @@ class Matcher:
         placements, kinds = tiles.placements, tiles.kinds
         in_frame = (placements["rows"] > 0) & (placements["x"] > SIZE * (read.margin - 1))
         in_frame &= (placements["x"] < self.shape[1]) & (placements["columns"] > 0)
-        middles = (
-            placements[axis].clip(-4, side - 5) + PAD + 4 for axis, side in zip("yx", self.shape, strict=True)
-        )
-        in_ui = in_frame & ~self._world[tuple(middles)]
-        placed, parts, left = in_frame & bool(len(lighting.arts)), np.zeros(0, PLACEMENT), left & self._world
+        placed, parts = in_frame & bool(len(lighting.arts)), np.zeros(0, PLACEMENT)
         if left.any():
             foreign = self._foreign(read, lighting, cells, tiles) | grown(covered)
             boxes, blobs = sprite_blobs(left, foreign & read.recognised, read.clean)
@@ -134,21 +151,20 @@ class Matcher:
                 placed &= np.bitwise_count(strays.visible)[strays.kinds] <= (0 if read.clean else 3)
             left = left & (blobs > 0)
             left[INNER] &= paint(Scene(parts, self.shape))[1] < 0
-        placed &= ~in_ui
         if not read.recognised and len(lighting.arts):
             placed &= read.clean & (
                 tiles.fits
                 & cells.whole[kinds]
                 & (self.tiles.art_edges[lighting.arts[tiles.arts]] >= RICH_EDGES)
             )
-        own = in_frame & ~placed & (cells.whole[kinds] | in_ui)
+        own = in_frame & ~placed & cells.whole[kinds]
         if own.any():
             distinct, numbers = np.unique(kinds[own], return_inverse=True)
             made, possible = own_tiles(cells.words[distinct], self._taken[Kind.TILE], read.clean)
             made = made.take(numbers)
             for name in ("x", "y", "rows", "corner"):
                 made[name] = placements[name][own]
-            placements[own], own[own.copy()] = made, possible[numbers] | in_ui[own]
+            placements[own], own[own.copy()] = made, possible[numbers]
         quads = block_cells(placements["corner"])
         unnamed = (placed | own) & (placements["block"] == 0)
         if self.reader.growing:
@@ -195,16 +211,6 @@ class Matcher:
             [(region.ui, region.ui and region.sprites) for region in regions.regions] + [(False, False)]
         )
         return ui[numbers, (placements["layer"] == Layer.SPRITE).astype(int)] & (numbers != NO_REGION)
-
-    def _backdrop(self, read: Reading, width: int) -> Placements:
-        """Flat cells over this much of the picture, from the left."""
-        y, x = np.mgrid[: self.shape[0] : SIZE, :width:SIZE].reshape(2, -1)
-        cells = np.zeros(len(x), PLACEMENT)
-        cells["x"], cells["y"], cells["layer"], cells["confidence"] = x, y, Layer.BACKDROP, CERTAIN
-        cells["rows"] = cells["columns"] = UNCLIPPED
-        cells["colours"] = read.words[PAD + SIZE, PAD + 2]
-        name_patterns(cells)
-        return cells
 
     def _sprites(self, parts: Parts) -> Placements:
         """From back to front, in the colours that they were seen in."""

@@ -68,17 +68,19 @@ class Reader:
         self._panel = int(panels.argmax()) * bool(
             panels.max() > 0.02 * layout["frames"] and panels.argmax() > 2 * SIZE
         )
-        self._fewest = min(FEWEST_RECOGNISED, (np.count_nonzero(index.shape_edges >= RICH_EDGES) + 1) // 2)
+        self._fewest = min(FEWEST_RECOGNISED, (int((index.shape_edges >= RICH_EDGES).sum()) + 1) // 2)
         self.growing = bool((pack.looks["origin"] == Origin.CAPTURED).all())
         """Whether the pack has only what has been labelled in captures so far."""
-        self.calibration, self.is_this_game = Calibration.none(index.colours), True
+        self.calibration = Calibration.none(index.colours)
+        self.is_this_game: bool | None = True
+        """What the capture's samples say of all of it."""
 
     def calibrate(self, samples: Sequence[RGB], shown: Mask | None) -> None:
         """Learns a capture's palette from some of its pictures."""
-        self.is_this_game = False
+        self.is_this_game = None
         readings = [self.read(sample, shown) for sample in samples]
         recognised = [reading for reading in readings if reading.recognised]
-        self.is_this_game = bool(recognised) or all(reading.blank for reading in readings)
+        self.is_this_game = 2 * len(recognised) >= sum(not reading.blank for reading in readings)
         self.calibration = self._calibrated(recognised)
 
     def _calibrated(self, readings: Sequence[Reading]) -> Calibration:
@@ -117,26 +119,24 @@ class Reader:
         whole = np.flatnonzero(cells.whole)
         x, y = cells.places[whole].T
         marks = signatures[y, x]
-        detailed = (np.bitwise_count(marks ^ marks >> np.uint64(1)) >= RICH_EDGES) & self._world[
-            y + SIZE // 2, x
-        ]
+        detailed = np.bitwise_count(marks ^ marks >> np.uint64(1)) >= RICH_EDGES
         if not known:
-            return self.is_this_game and not detailed.any()
+            return bool(self.is_this_game) and not detailed.any()
         fills = 2 * areas[seen.cells[rich]].sum() >= areas[whole[detailed]].sum()
         share = known / max(len(set(marks[detailed].tolist())), 1)
         if clean:
             return bool(share >= RECOGNISED_SHARE or (fills and known >= self._fewest // 2))
         # In noise, stripes and corners fit by chance, and one art has many signatures.
-        enough = known >= self._fewest or self.is_this_game
+        enough = known >= {True: 1, None: self._fewest, False: 2 * self._fewest}[self.is_this_game]
         return bool(enough and (fills or share >= RECOGNISED_SHARE / 3))
 
     def _bands(self, signatures: Words) -> list[Band]:
         if not self._panel:
-            return self._grids.bands(signatures)
+            return self._grids.bands(signatures, self.growing)
         side = self._grids.panel(np.ascontiguousarray(signatures[:, self._panel :]))
         if side is None:
-            return self._grids.bands(signatures)
-        bands = self._grids.bands(np.ascontiguousarray(signatures[:, : self._panel - SIZE + 1]))
+            return self._grids.bands(signatures, self.growing)
+        bands = self._grids.bands(np.ascontiguousarray(signatures[:, : self._panel - SIZE + 1]), self.growing)
         side = side._replace(x=(side.x + self._panel) % SIZE, left=self._panel)
         return [*(band._replace(right=self._panel) for band in bands), side]
 
@@ -144,7 +144,7 @@ class Reader:
         words, grey = picture_words(picture), np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
         colours, clean = colours_shown(words)
         contrast = 0 if clean else NOISY_CONTRAST
-        visible = padded(np.ones(words.shape, bool) if shown is None else shown)
+        visible = padded(self._world if shown is None else self._world & shown)
         if margin := self._has_margin(grey, contrast):
             visible[:, : PAD + SIZE] = False
         signatures = window_signatures(grey, contrast)

@@ -66,7 +66,7 @@ class Recogniser:
                 ]
                 for numbers in permutations(range(sprite, 4), len(colours)):
                     parts = np.zeros(len(ranks), PLACEMENT)
-                    set_pattern_pixels(parts, np.uint8([*numbers, 0])[cells.reshape(-1, AREA)])
+                    set_pattern_pixels(parts, np.array([*numbers, 0], np.uint8)[cells.reshape(-1, AREA)])
                     parts["colours"][:, numbers] = colours
                     parts["x"], parts["y"], parts["flags"] = x, y, flags
                     parts["layer"], parts["corner"] = (

@@ -164,7 +164,12 @@ def _build(
     remembered.options |= {capture.source: options for capture, options in work}
     try:
         outcome = build_recording(
-            run, Manifest(console=console, crop=crop, game=game.reference), takes, jobs, cluster, progress
+            run,
+            Manifest(console=console, crop=crop, game=game.reference, episodes=()),
+            takes,
+            jobs,
+            cluster,
+            progress,
         )
     finally:
         if is_recording(run) and {take.key for take in takes} & {

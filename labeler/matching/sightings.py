@@ -15,12 +15,12 @@ from affordmap.labeler.matching.tile_index import TileIndex
 
 Numbers = NDArray[np.intp]
 
-CLEAN_NOISE = np.float32([0.02, 0.02, 0.02])
-LEAST_NOISE, USUAL_NOISE = np.float32([2.5, 7, 7]), np.float32([6, 14, 14])
+CLEAN_NOISE = np.array([0.02, 0.02, 0.02], np.float32)
+LEAST_NOISE, USUAL_NOISE = np.array([2.5, 7, 7], np.float32), np.array([6, 14, 14], np.float32)
 UNEXPLAINED_SHARE = 0.08
 """Of a noisy cell's variance in luma, the most that its shape may leave."""
 FLAT_SPREAD = 9.0
-SMEAR = np.float32([1.25, 2.2, 2.2])
+SMEAR = np.array([1.25, 2.2, 2.2], np.float32)
 """From the spread within a cell's colours to their error, which is larger where chroma is smeared."""
 SMEARED_CHROMA = 0.15
 """What a squared difference in chroma counts for in a noisy picture."""
@@ -213,7 +213,7 @@ def light(
         prior = np.where(calibration.reach <= SURE, 40, 3)
         table[:count] += (calibration.expected - table[:count]) * (prior / (prior + weights[:count]))[:, None]
     palettes = count + np.arange(index.palettes.size).reshape(-1, 4)
-    tinted = observed[palettes].any(axis=1)
+    tinted = np.asarray(observed[palettes].any(axis=1))
     palettes = np.where(observed[palettes], palettes, index.palettes)
     # A colour that no sighting gave can only be one that the picture has.
     gaps = distances(table[:count], shown)

@@ -34,7 +34,7 @@ FOLLOWING_TURNS = 3
 SMALL_PART = 16
 STRANGE_EDGES, NEVER = 22, 1000
 LARGEST_PLAIN, MOST_PLAIN_PIXELS = 96, 2500
-MOVING, LEAST_NOISE = np.float32([1.7, 1.6, 1.6]), np.float32([5, 13, 13])
+MOVING, LEAST_NOISE = np.array([1.7, 1.6, 1.6], np.float32), np.array([5, 13, 13], np.float32)
 """A video spends fewer bits on what moves."""
 SUPPORT_WORTH = 10.0
 GOOD_SUPPORT = 0.3

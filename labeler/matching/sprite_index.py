@@ -186,12 +186,12 @@ def _partners(pack: Pack, seen: Placements, counts: NDArray, names: Words) -> tu
     owners, partners = [], []
     for flips in range(4):
         mirrored = find(names, identities(_flipped(seen[first], flips)))
-        rows = np.zeros(len(pairs), PARTNER)
-        rows["identity"], rows["share"] = mirrored[others], shares * (0.9 if flips else 1)
-        rows["dx"] = -pairs["dx"] if flips & FLIP_X else pairs["dx"]
-        rows["dy"] = -pairs["dy"] if flips & FLIP_Y else pairs["dy"]
+        table = np.zeros(len(pairs), PARTNER)
+        table["identity"], table["share"] = mirrored[others], shares * (0.9 if flips else 1)
+        table["dx"] = -pairs["dx"] if flips & FLIP_X else pairs["dx"]
+        table["dy"] = -pairs["dy"] if flips & FLIP_Y else pairs["dy"]
         owners.append(mirrored[ones][shares >= USUAL_SHARE])
-        partners.append(rows[shares >= USUAL_SHARE])
+        partners.append(table[shares >= USUAL_SHARE])
     owner, partner = np.concatenate(owners), np.concatenate(partners, dtype=PARTNER)
     order = np.argsort(-partner["share"], kind="stable")
     owner, partner = owner[order], partner[order]

@@ -171,7 +171,7 @@ def placed(placements: Placements, rows: NDArray[np.void]) -> Placements:
 
 def no_tiles(cells: Cells, rows: NDArray[np.void]) -> Tiles:
     """For a picture that shows none of the pack's. Its blocks are put where the fewest differ."""
-    kinds, best = cells.kinds, []
+    kinds, best = cells.kinds, list[tuple[float, int, Numbers]]()
     for lower in (0, 1):
         for right in (0, 1):
             corners = 2 * (np.arange(len(kinds))[:, None] + lower & 1) + (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from affordmap.games.game import ADAPTER, Game, Region, edit_game
+from affordmap.games.game import ADAPTER, Game, edit_game
 from affordmap.instrument.console import Console
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import MEGABYTE, natural_order, read_limited
@@ -50,7 +50,7 @@ def _stem(name: str) -> str:
 
 def _labelled_pictures(folder: Path, kind: Kind) -> Iterator[tuple[Path | None, Affordance]]:
     art = [path for name in ART_FOLDERS[kind] if (path := _child(folder, name)) and path.is_dir()]
-    pictures = {}
+    pictures: dict[str, Path] = {}
     for parent in art:
         found = sorted(
             (path for path in parent.rglob("*") if path.suffix.lower() == ".png"), key=natural_order
@@ -112,8 +112,8 @@ def _describe(game: Game, shape: tuple[int, ...] | None, ui: Box | None) -> Game
             x, y, width, height = ui
             crop = game.adapter.crop or (console or Console.NES).default_crop
             top = y + ((240 - shape[0]) // 2 - crop.top if shape and console is Console.NES else 0)
-            region = Region(box=(x, max(top, 0), width, height + min(top, 0)), sprites=True)
-            document["regions"] = {UI_REGION: region.model_dump(mode="json", exclude_defaults=True)}
+            region = {"box": [x, max(top, 0), width, height + min(top, 0)], "sprites": True}
+            document["regions"] = {UI_REGION: region}
 
     with labels_lock(game):
         return edit_game(game, change)

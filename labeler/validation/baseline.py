@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from affordmap.instrument.patterns import SIZE
 from affordmap.instrument.proof import corrected
 from affordmap.instrument.scene import CERTAIN, PLACEMENT, UNCLIPPED, Layer, Placements, Scene
+from affordmap.labeler.framing import LUMA
 from affordmap.labeler.images import RGB
 from affordmap.labeler.matching.bits import AREA, distinct, drawn_numbers, hash_of
 from affordmap.labeler.matching.detectors import THRESHOLDS, all_agree
@@ -30,7 +31,7 @@ def _templates(looks: Placements, counts: NDArray[np.uint32]) -> tuple[Placement
 
 
 def _grey(pixels: RGB) -> NDArray[np.float32]:
-    return pixels @ np.float32([0.299, 0.587, 0.114])
+    return np.asarray(pixels @ LUMA, np.float32)
 
 
 def usual_grid(truth: Placements) -> tuple[int, int]:

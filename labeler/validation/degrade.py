@@ -14,14 +14,16 @@ from affordmap.labeler.matching.colours import TO_RGB, TO_YCC, picture_words
 from affordmap.labeler.matching.pack import Pack
 
 HUE_TURN, SATURATION, GAMMA, COLOUR_SCATTER = 0.25, 0.8, 0.85, 10
-GREEN_SHADES = np.float32([[15, 56, 15], [48, 98, 48], [139, 172, 15], [202, 220, 159]])
+GREEN_SHADES = np.array([[15, 56, 15], [48, 98, 48], [139, 172, 15], [202, 220, 159]], np.float32)
 JPEG_QUALITY, CRF, VIDEO_SCALE = 85, 23, 3
 
 
 def _recoloured(colours: RGB, grey: bool) -> RGB:
     """Emulators disagree on hue, saturation and gamma, and on each colour by itself. Some show greys green."""
     if grey:
-        return np.uint8([np.interp(colours[:, 0], (0, 85, 170, 255), shades) for shades in GREEN_SHADES.T]).T
+        return np.array(
+            [np.interp(colours[:, 0], (0, 85, 170, 255), shades) for shades in GREEN_SHADES.T], np.uint8
+        ).T
     cosine, sine = SATURATION * np.cos(HUE_TURN), SATURATION * np.sin(HUE_TURN)
     turned = colours @ TO_YCC.T @ np.array([[1, 0, 0], [0, cosine, sine], [0, -sine, cosine]]) @ TO_RGB.T
     scatter = [

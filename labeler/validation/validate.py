@@ -1,7 +1,7 @@
 """Hides a recording's placements, matches its pictures as captures, and compares."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -80,9 +80,13 @@ class Trial:
             )
             return degrade.h264(clips, CLIP)
         pictures = (self.frames[index].image for index in self.scored)
-        if condition == "palette":
-            return map(partial(degrade.other_palette, grey=degrade.is_grey(self.pack)), pictures)
-        return map({"clean": np.copy, "scaled": degrade.stretched, "jpeg": degrade.jpeg}[condition], pictures)
+        changes: dict[str, Callable[[RGB], RGB]] = {
+            "clean": np.copy,
+            "palette": partial(degrade.other_palette, grey=degrade.is_grey(self.pack)),
+            "scaled": degrade.stretched,
+            "jpeg": degrade.jpeg,
+        }
+        return map(changes[condition], pictures)
 
     def pictures(self, condition: str) -> list[RGB]:
         """The captures at the console's size, found as `match` finds them."""

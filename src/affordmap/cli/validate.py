@@ -61,7 +61,7 @@ def validate(
         print_json(report.model_dump(mode="json"))
         return
     header, *rows = summary_rows(report)
-    rows[:0] = zip(*(name.rpartition(" ")[::2] for name in header), strict=True)  # type: ignore[arg-type]
+    rows[:0] = zip(*(name.rpartition(" ")[::2] for name in header), strict=True)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))

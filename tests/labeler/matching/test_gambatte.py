@@ -6,6 +6,7 @@ import pytest
 
 import affordmap
 from affordmap import Affordance, AffordmapError, Buttons
+from affordmap.games.lookup import load_game
 from affordmap.instrument.replays import parse_inputs
 from affordmap.labeler.matching.gambatte import PAD
 from tests.conftest import DEMO_ROMS
@@ -16,11 +17,11 @@ pytestmark = pytest.mark.skipif(
 ROM = DEMO_ROMS["gbc"]
 
 
-def record_movie(path, inputs):
+def record_movie(path, inputs, rom=ROM):
     """As stable-retro's environments do. Returns the picture after each row."""
     import stable_retro
 
-    emulator, pictures = stable_retro.RetroEmulator(str(ROM)), []
+    emulator, pictures = stable_retro.RetroEmulator(str(rom)), []
     for _ in range(10):
         emulator.step()
     movie = stable_retro.Movie(path, True, 1)
@@ -60,6 +61,15 @@ def test_a_movie_plays_in_step_and_is_labelled(pictures, demo_runs):
     assert (frames[90].labels == start.labels).mean() > 0.97
     affordmap.match("movie.bk2", "matched", game="demo-gbc", rom=ROM, every=30)
     assert (affordmap.open("matched")[3].labels == frames[90].labels).mean() > 0.999
+
+
+def test_a_game_without_colour(roms):
+    record_movie("movie.bk2", load_game("squishy").adapter.start + " w30", roms / "squishy.gb")
+    affordmap.record(roms / "squishy.gb", "movie.bk2", "run", every=10)
+    frame = affordmap.open("run")[-1]
+    assert frame.exact and frame.known.all() and (frame.labels[128:] == Affordance.UI).all()
+    with pytest.raises(AffordmapError, match="give the ROM it was made on"):
+        affordmap.record(ROM, "movie.bk2", "other")
 
 
 def test_match_asks_for_the_rom(pictures):
