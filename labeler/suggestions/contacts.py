@@ -47,7 +47,6 @@ class Contacts:
         def under(looks: bytes) -> frozenset[int]:
             return frozenset(things.of_look[np.frombuffer(looks, np.uint16)].tolist()).difference(ignored)
 
-        usual = np.median([len(avatar.parts) for _, _, avatar in course.sightings(course.controlled)])
         rows, columns = [], []
         for number, moment, avatar in course.sightings(course.seen & ~course.cut):
             body = course.ink(avatar)
@@ -63,7 +62,7 @@ class Contacts:
                 ):
                     for thing in set(things.in_figure(figure)).difference(ignored):
                         depths[thing] = max(depths.get(thing, BRUSH), (gap < 0) + (gap < -2 * INSET))
-            form = not usual / 2 < len(avatar.parts) < 2 * usual
+            form = course.transformed.item(number)
             rows += [number] * len(depths)
             columns += [WAYS * thing + FORMS * depth + form for thing, depth in depths.items()]
         shape = len(course.moments), WAYS * things.count
@@ -86,6 +85,14 @@ class Contacts:
         owners = np.searchsorted(starts, rows, "right") - 1
         firsts = np.full((len(mishaps), self._lately.shape[1]), np.inf, np.float32)
         np.minimum.at(firsts, (owners, columns), rows - starts[owners])
+        # The walls of a pit are brushed on the way down it.
+        thing, way = np.divmod(np.arange(firsts.shape[1]), WAYS)
+        firsts[
+            np.ix_(
+                [each.by_falling for each in mishaps],
+                (thing < self._things.first_sprite) & (way // FORMS < DEEP),
+            )
+        ] = np.inf
         return firsts
 
     def blame(self, mishaps: Mishaps) -> dict[int, Blame]:
@@ -143,6 +150,9 @@ def _cause(blame: Blame, is_sprite: bool, is_rare: bool) -> tuple[Finding, Misha
     ) -> tuple[Finding, Mishap]:
         return Finding(affordance, min(blame.confidence, most), sentence.format(times(len(cases)))), cases[0]
 
+    if len(visits := _with_signs(blame, [Sign.VISIT])) > len(harms) + len(passages):
+        sentence = "Another screen followed contact with it {}, and then play went on."
+        return cause(Affordance.USABLE, sentence, visits, 0.85 if is_rare else 0.6)
     # The second time through a door looks like a respawn, but a death never leads to somewhere new.
     if passages and 2 * len(passages) >= len(harms):
         # A door may need a key or a button, and so it need not work every time.

@@ -74,6 +74,10 @@ class Course:
         self.gravity = self._gravity()
         """In pixels a moment, each moment. It is 0 in a world that is seen from above."""
         self.controlled = self.steady & (followed[:, 0] if self.gravity else followed.any(axis=1))
+        parts = np.array([len(moment.avatar.parts) if moment.avatar else 0 for moment in self.moments])
+        usual = np.median(parts[self.controlled]) if self.controlled.any() else 0
+        self.transformed = (parts <= usual / 2) | (parts >= 2 * usual)
+        """It is in a form of quite another size."""
         pressed = self.buttons & ~self.buttons[self.previous] & (B if self.gravity else A | B) > 0
         self.acting = self.since(pressed) < PRESS_LASTS
 
@@ -84,10 +88,11 @@ class Course:
         if len(gains) < 0.01 * self.steady.sum():
             return 1  # It only ever walks along a floor.
         downward = gains[gains > 0]
-        pulled = len(downward) > max(1.6 * (gains < 0).sum(), 0.2 * len(gains))
+        lopsided = len(downward) / max((gains < 0).sum(), 0.1 * len(gains))
+        pulled = lopsided > 1.6
         # The pad does not lift it, either: it rises as often when UP is not held.
         rising, up = falls < 0, self.buttons & UP > 0
-        pulled |= bool(up.any() and (rising & up).sum() / up.sum() < 1.5 * rising.mean() and len(downward))
+        pulled |= bool(up.any() and (rising & up).sum() / up.sum() < 1.5 * rising.mean() and lopsided > 1.2)
         return float(np.median(downward)) if pulled else 0
 
     def discard(self, moments: np.ndarray) -> None:

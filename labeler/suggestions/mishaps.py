@@ -31,6 +31,7 @@ class Sign(Enum):
     COUNT = "a count in the interface fell"
     KNOCK = "the avatar was knocked back"
     PASSAGE = "another room followed"
+    VISIT = "another screen was shown, and then play went on"
     EDGE = "it left the screen for another room"
     LOST = "the avatar vanished"
     """It was not waited for, or never came back."""
@@ -43,6 +44,8 @@ class Mishap(NamedTuple):
     sign: Sign
     moments: list[int]
     """Those in which it may have begun, the earliest first."""
+    by_falling: bool = False
+    """It went off the bottom of the screen."""
 
 
 class Mishaps(NamedTuple):
@@ -109,12 +112,13 @@ def _is_respawn(course: Course, left: int, arrived: int) -> bool:
     return bool(arrivals[course.back_from(left, len(arrivals))].any())
 
 
-def _at_edge(course: Course, number: int, world: np.ndarray) -> bool:
+def _margins(course: Course, number: int, world: np.ndarray) -> tuple[int, int, int, int]:
+    """From the avatar to the left, right, top and bottom of the world in view."""
     moment, rows = course.moments[number], np.flatnonzero(world)
     assert moment.avatar
     box, (height, width) = moment.avatar.box, course.journal.shape
     top, bottom = moment.view.box(rows[0], 0).top, min(moment.view.box(rows[-1], 0).bottom, height)
-    return min(box.left, width - box.right, box.top - top, bottom - box.bottom) < EDGE
+    return box.left, width - box.right, box.top - top, bottom - box.bottom
 
 
 def _wrapped_round(course: Course, left: int, arrived: int) -> bool:
@@ -131,7 +135,7 @@ def _wrapped_round(course: Course, left: int, arrived: int) -> bool:
 def _outcome(course: Course, number: int, back: int | None, world: np.ndarray) -> Sign | None:
     """What became of an avatar that went at `number`, and was next seen in a known pose at `back`."""
     left = course.previous.item(number)
-    at_edge = _at_edge(course, left, world)
+    at_edge = min(_margins(course, left, world)) < EDGE
     if back is None:
         watched = (
             course.trial_end[number] - number >= SAME_MISHAP
@@ -146,6 +150,8 @@ def _outcome(course: Course, number: int, back: int | None, world: np.ndarray) -
         return Sign.DEATH if died else None
     if course.room[back] != course.room[left] and (at_edge or _wrapped_round(course, left, back)):
         return Sign.EDGE
+    if course.room[back] == course.room[left] and abs(course.place[back] - course.place[left]).max() <= EDGE:
+        return Sign.VISIT
     return Sign.DEATH if _is_respawn(course, left, back) else Sign.PASSAGE
 
 
@@ -157,7 +163,8 @@ def _departures(course: Course, world: np.ndarray) -> Iterator[Mishap]:
         back = number + away[number] if away[number] < len(away) else None
         if sign := _outcome(course, number, back, world):
             count = min(uncontrolled[course.previous[number]] + 2, LONGEST_DEATH)
-            yield Mishap(sign, course.back_from(number, count)[::-1])
+            fell = course.gravity > 0 and _margins(course, course.previous.item(number), world)[-1] < 0
+            yield Mishap(sign, course.back_from(number, count)[::-1], fell)
 
 
 def _by_last_pose(course: Course, departures: list[Mishap]) -> list[Mishap]:
@@ -206,5 +213,8 @@ def find_mishaps(course: Course, world: np.ndarray, fixed_sprites: Collection[in
             mishaps.append(each)
         else:
             doomed[way] = True
-    unwatched = course.trial_end - np.arange(len(hurt)) <= UNWATCHED
+    # Many games freeze for a while on a hit, and a trial may end before that is over.
+    unwatched = (course.trial_end - np.arange(len(hurt)) <= UNWATCHED) | (
+        course.until(course.controlled) > SAME_MISHAP
+    )
     return Mishaps(mishaps, blinking | recent | doomed | unwatched | ~course.posed, doomed)

@@ -143,6 +143,6 @@ class Lives:
         elif struck := shot * (2 * len(shot) > len(life.ends_apart)) + (unharmed or met * life.is_lasting):
             sentence = "It vanished {} when the avatar struck it."
             findings.append(finding(Affordance.DESTROYABLE, sentence, struck, 0.3 if dangerous else 8))
-        if not dangerous and len(life.carrying) > max(8, 0.2 * life.touching):
+        if not dangerous and len(life.carrying) > max(8, 0.1 * life.touching):
             findings.append(finding(Affordance.SOLID, "The avatar stood on it.", life.carrying[4::4], 1))
         return findings

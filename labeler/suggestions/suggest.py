@@ -17,7 +17,7 @@ from affordmap.labeler.suggestions.saving import save
 from affordmap.labeler.suggestions.trials import gather
 from affordmap.labeler.suggestions.verdicts import judge
 
-DEFAULT_FRAMES, FEWEST_FRAMES, MOST_FRAMES = 120_000, 1_000, 3_000_000
+DEFAULT_FRAMES, FEWEST_FRAMES, MOST_FRAMES = 120_000, 1_000, 1_000_000
 
 
 def _existing_game(folder: Path, rom: Rom) -> Game | None:

@@ -1,7 +1,7 @@
 """What to press in a trial: roam, or go up to the least familiar thing nearby and push, hit or use it."""
 
 from collections.abc import Iterator
-from itertools import chain, cycle, islice, repeat
+from itertools import chain, count, cycle, islice, repeat
 from random import Random
 
 import numpy as np
@@ -89,7 +89,11 @@ def _toward(dx: int, dy: int, straight: bool) -> int:
 def go_for(session: Session, target: Target | None, random: Random) -> Moves:
     """Heads for the target, and then keeps on the same way."""
     action, straight, direction = _action(random), random.random() < 0.7, 0
-    while True:
+    # Many doors, signs and ladders want UP, with the avatar in front of them.
+    look_up_at = random.randrange(3, 30)
+    for age in count():
+        if age == look_up_at:
+            yield from repeat(UP, 4)
         moment, avatar = session.now, session.here.last_box
         if isinstance(target, Figure):
             last = target.box
@@ -157,8 +161,11 @@ def choose_moves(session: Session, places: Places, random: Random) -> Moves:
     return (_head_out if draw < 0.6 else _approach)(session, places, random)
 
 
-def wait_out() -> Moves:
+def wait_out(random: Random) -> Moves:
     """For when the avatar is gone. START comes late, since it would pause a game that is still on."""
-    presses = chain(repeat(0, 30), [A, A, 0, 0, 0, 0] * 5, cycle([START, START, *[0] * 10, A, A, *[0] * 6]))
+    taps = [A, A, 0, 0, 0]
+    presses = chain(
+        repeat(0, 30), taps * 6, cycle([START, START, *[0] * 8, *taps * random.choice((2, 8, 30))])
+    )
     directions = cycle([way for way in (RIGHT, LEFT, RIGHT, LEFT, DOWN, UP) for _ in range(4)])
     return (pressed or way for pressed, way in zip(presses, directions, strict=False))

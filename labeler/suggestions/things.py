@@ -58,7 +58,7 @@ class Things:
         self.example: dict[int, tuple[int, Box]] = {}
         """For each sprite thing, a moment that shows it."""
         self._sort_tiles()
-        self._first_sprite = int(self.of_look.max()) + 1
+        self.first_sprite = int(self.of_look.max()) + 1
         self._sort_sprites()
         self.count = int(self.of_look.max()) + 1
         self.nothing = int(self.of_look[NO_LOOK])
@@ -69,7 +69,7 @@ class Things:
         return [thing for thing, _ in Counter(self.of_look.item(part[0]) for part in parts).most_common()]
 
     def is_sprite(self, thing: int) -> bool:
-        return thing >= self._first_sprite
+        return thing >= self.first_sprite
 
     def of_figure(self, figure: Figure) -> int:
         return self._of_parts(figure.parts)[0]
@@ -143,7 +143,7 @@ class Things:
         )
         for pose, _ in shown.most_common():
             known = [of_art[art] for art in sorted(pose) if art in of_art]
-            thing = known[0] if 2 * len(known) >= len(pose) else self._first_sprite + cycles[pose]
+            thing = known[0] if 2 * len(known) >= len(pose) else self.first_sprite + cycles[pose]
             self.example.setdefault(thing, examples[pose])
             of_art = dict.fromkeys(pose, thing) | of_art
         for look in np.flatnonzero(course.journal.looks["layer"] == SPRITE).tolist():

@@ -28,7 +28,7 @@ class Change(NamedTuple):
     new: int
     touched: bool
     struck: bool
-    """A button was pressed beside it, or the avatar's weapon was at it."""
+    """A button was pressed beside it, the avatar's weapon was at it, or it was bumped from below."""
     all_alike: bool
     """Nothing like it was left in view."""
 
@@ -61,9 +61,13 @@ def _changes(course: Course, things: Things, weapons: Collection[int]) -> Iterat
         boxes = {things.box_of(moment, (r, c)).moved(*moment.camera): (r, c) for r, c in cells}
         for box, cell in boxes.items() if len(cells) <= MOST_CHANGED else ():
             gap = min(map(box.gap, bodies))
+            # A jump that it sends back down is a blow. One that goes on through it is not.
+            below = all(body.y > box.bottom for body in bodies)
+            bumped = below and (course.step[course.ahead_of(number, 2), 1] >= -course.gravity).any()
             struck = (gap <= WEAPON_REACH and course.acting[number]) or (
                 gap > TOUCH and any(box.gap(shot) <= SHOT_REACH for shot in shots)
             )
+            struck |= gap <= TOUCH and course.gravity > 0 and bumped
             yield Change(
                 number, box, olds.item(cell), news.item(cell), gap <= TOUCH, struck, olds[cell] not in news
             )
@@ -142,6 +146,9 @@ class TileChanges:
             return self._finding(opens, "It barred the way, but gave way {} on contact.", unarmed, 8)
         if by_button:
             return self._finding(
-                Affordance.USABLE | Affordance.CHANGEABLE, "A button changed it {}.", close, 2
+                Affordance.USABLE | Affordance.CHANGEABLE,
+                "It changed {} when it was struck or used.",
+                close,
+                2,
             )
         return self._finding(Affordance.CHANGEABLE, "It changed {} on contact.", close, 4)

@@ -10,7 +10,7 @@ from affordmap.instrument.errors import GameCrashed
 from affordmap.instrument.tap import Tap
 from affordmap.labeler.suggestions.avatar import Avatar
 from affordmap.labeler.suggestions.hopping import Hopper
-from affordmap.labeler.suggestions.journal import Journal, Moment
+from affordmap.labeler.suggestions.journal import STRIDE, Journal, Moment
 from affordmap.labeler.suggestions.opening import find_play, visit_menus
 from affordmap.labeler.suggestions.places import Places, Record, looks_near
 from affordmap.labeler.suggestions.session import Bookmark, Session
@@ -22,11 +22,11 @@ PATIENCE, HOP_PATIENCE = 30, 12
 """Without a new place, after which a trial ends, or hops on."""
 AFTERMATH = 14
 """To watch after the avatar blinks or the scene cuts."""
-LOST = 12
-LONGEST_WAIT = 160
+LOST, STILL = 12, 4
+DULL_WAIT, LONGEST_WAIT = 200, 800
 LONGEST_TRIAL = 400
 
-WAITS_PER_CAUSE, WAITING_SHARE = 2, 0.25
+WAITS_PER_CAUSE, WAITING_SHARE = 3, 0.25
 TOUR_SHARE, TOUR_HOPS = 0.5, 6
 COORDINATE_SEARCHES = (2_500, 10_000, 30_000)
 """After so many frames of play."""
@@ -61,14 +61,24 @@ class _Trials:
                 break
         self.frames_toured += session.frames - started
 
+    def _step(self, buttons: int) -> Moment:
+        room, moment = self.session.now.room, self.session.step(buttons)
+        if moment.room != room:
+            self.record = self.record._replace(hopped=False)
+        return moment
+
+    def _is_still(self) -> bool:
+        places = {
+            moment.avatar and moment.place(moment.avatar) for moment in self.session.journal.moments[-STILL:]
+        }
+        return len(places) == 1 and None not in places
+
     def _play(self, moves: Moves, patience: int, longest: int) -> bool:
         """Returns whether the avatar is still there."""
         session, left, played, lost = self.session, patience, 0, 0
         cause: Hashable = None
         while left > 0 or 0 < lost < LOST:
-            before, moment = session.now, session.step(next(moves))
-            if moment.room != before.room:
-                self.record = self.record._replace(hopped=False)
+            before, moment = session.now, self._step(next(moves))
             played, left = played + 1, left - 1
             if moment.avatar and session.avatar.is_posed(moment):
                 near = looks_near(moment, moment.avatar.box, 2)
@@ -87,6 +97,9 @@ class _Trials:
                 left = max(left, AFTERMATH)
             if played > 2 * longest + AFTERMATH:
                 break
+        # It may be frozen by a hit, or in a scene that has to be waited out.
+        if self._is_still():
+            return self._wait(cause)
         return session.avatar.is_posed(session.now)
 
     def _note(self, before: Moment, moment: Moment) -> bool:
@@ -102,6 +115,20 @@ class _Trials:
     def _was_blinking(self) -> bool:
         return sum(not moment.avatar for moment in self.session.journal.moments[-AFTERMATH:]) > 1
 
+    def _await_control(self) -> bool:
+        """It waits on for as long as new things are drawn, as they are in a story between levels."""
+        session, followed, dull = self.session, 0, 0
+        for buttons in islice(wait_out(self.random), LONGEST_WAIT):
+            before, looks, moment = session.now, len(session.journal.looks), self._step(buttons)
+            # A screen between lives may show its picture, which stands still.
+            followed = (
+                followed + 1 if any(moment.followed_pad(before)) and session.avatar.is_posed(moment) else 0
+            )
+            dull = dull + 1 if len(session.journal.looks) == looks else 0
+            if followed == 2 or dull == DULL_WAIT:
+                break
+        return followed == 2
+
     def _wait(self, cause: Hashable) -> bool:
         """Whether an avatar comes back. It may be in a new guise. Each cause is waited out only a few times."""
         session, started, rooms = self.session, self.session.frames, self.session.rooms.count
@@ -109,21 +136,12 @@ class _Trials:
         thrifty = self.frames_waited > WAITING_SHARE * started
         if self.waits[cause] > (1 if thrifty else WAITS_PER_CAUSE):
             return False
-        returned, followed = False, 0
-        for buttons in islice(wait_out(), LONGEST_WAIT):
-            # A screen between lives may show its picture, which stands still.
-            before, moment = session.now, session.step(buttons)
-            followed = (
-                followed + 1 if any(moment.followed_pad(before)) and session.avatar.is_posed(moment) else 0
-            )
-            if returned := followed == 2:
-                break
-        returned = returned or bool(steer(session))
-        self.frames_waited += session.frames - started
-        self.record = self.record._replace(hopped=False)
-        if session.rooms.count > rooms:
+        returned = self._await_control() or bool(steer(session))
+        # A wait that soon ends was only for an avatar at a wall.
+        if session.rooms.count > rooms or session.frames - started < LOST * STRIDE:
             self.waits[cause] -= 1
         else:
+            self.frames_waited += session.frames - started
             self.record = self.record.harmed(RESPAWN)
         return returned
 

@@ -16,6 +16,7 @@ from affordmap.labeler.suggestions.course import Course, Finding, certainty, pla
 from affordmap.labeler.suggestions.evidence import CONFIDENT
 from affordmap.labeler.suggestions.interface import Screens, find_fixed_sprites
 from affordmap.labeler.suggestions.kinship import spread
+from affordmap.labeler.suggestions.ladders import find_ladders
 from affordmap.labeler.suggestions.mishaps import find_mishaps
 from affordmap.labeler.suggestions.opinions import Predict, ask_model
 from affordmap.labeler.suggestions.solids import find_glitches, find_solids
@@ -70,6 +71,7 @@ class _Inquiry:
             course, things, self.mishaps.doomed, self.changes.vanished, self.opinions[:, 0]
         )
         self.solid = things.total(self.solidity.chance * things.shown) > things.total(things.shown) / 2
+        self.ladders = find_ladders(course, things)
         self.stops, self.entries = (things.total(each) for each in self.solidity.counts)
         unseen = np.flatnonzero(things.total(things.shown) == 0).tolist()
         ignored = {*unseen, *things.of_look[list(self.fixed)].tolist(), *self.lives.weapons}
@@ -91,7 +93,7 @@ class _Inquiry:
                 found = []
         else:
             change = self.changes.judge(thing, self.solid, self.stops[thing], self.entries[thing])
-            found = [change] if change else []
+            found = [each for each in (change, self.ladders.get(thing)) if each]
         # An item may lower a count of those that are left, or make the avatar flash.
         if dangerous and any(finding.affordance == Affordance.GETTABLE for finding in found):
             cause = None
