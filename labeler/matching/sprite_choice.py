@@ -202,7 +202,7 @@ class SpriteFinder:
             small = (np.bitwise_count(found["pixels"][worthy]) < SMALL_PART) & (
                 found["support"][worthy] < GOOD_SUPPORT
             )
-            worthy = worthy[~small | (self.index.looks["block"][found["look"][worthy]] > 0)]
+            worthy = worthy[~small | self.index.drawn[found["look"][worthy]]]
         order = worthy[np.argsort(-scores[worthy], kind="stable")]
         chosen = _choose(found, order, self.index.tables.looks["label"][found["look"]], left, self.covered)
         new = found.take(order[chosen[order]])
@@ -229,8 +229,18 @@ class SpriteFinder:
         places[-SIZE:] = places[:, -SIZE:] = False
         room, search = np.empty(2 * MOST_CANDIDATES, CANDIDATE), self._searches[stage]
         count = propose(
-            evidence(), tables, search, np.flatnonzero(places), search.shapes.copy(), room[:MOST_CANDIDATES]
+            seen := evidence(),
+            tables,
+            search,
+            np.flatnonzero(places),
+            search.shapes.copy(),
+            room[:MOST_CANDIDATES],
         )
+        if (
+            stage is not Stage.STRANGE
+            and (modest := self.index.drawn[room["look"][:count]] & ~room["alone"][:count]).any()
+        ):
+            count += follow(seen, tables, room[:count][modest], room[count : count + MOST_CANDIDATES // 4])
         for turn in range(FOLLOWING_TURNS + 1):
             new = self._take(room, count, stage, turn > 0, left)
             if turn == FOLLOWING_TURNS or not (len(new) and left.any()):

@@ -153,9 +153,8 @@ class SpriteIndex:
         most_edges, largest = np.zeros((2, len(table)), np.intp)
         np.maximum.at(most_edges, drawn, self._edges)
         np.maximum.at(largest, drawn, sizes)
-        self._follower = (self.looks["block"] > 0) & (
-            (most_edges[drawn] >= 2 * SEED_EDGES) | (sizes < largest[drawn])
-        )
+        self.drawn = self.looks["block"] > 0
+        self._follower = self.drawn & ((most_edges[drawn] >= 2 * SEED_EDGES) | (sizes < largest[drawn]))
         self.rich_shapes = self._shapes_of(self._edges >= RICH_EDGES)
         self._recent: tuple[bytes | None, tuple[Words, Words]] = None, (self.rich_shapes, self.rich_shapes)
 

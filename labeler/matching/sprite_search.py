@@ -21,7 +21,7 @@ from affordmap.labeler.matching.bits import (
     window,
 )
 from affordmap.labeler.matching.colours import Calibration, Colours
-from affordmap.labeler.matching.sprite_index import SpriteTables
+from affordmap.labeler.matching.sprite_index import CONSTANT_SHARE, SpriteTables
 
 Rows = NDArray[np.uint8]
 """From `row_bytes`."""
@@ -47,6 +47,8 @@ CANDIDATE = np.dtype(
     ],
     align=True,
 )
+WHOLE_SPRITE = 30
+"""So many pixels tell a sprite, however plain, if all of its parts are there."""
 MOST_CANDIDATES = 20_000
 LEAST_SHARE = 0.1
 """Of a part's pixels, how many must be unexplained."""
@@ -279,10 +281,13 @@ def add_support(parts: Parts, tables: SpriteTables, height: int, width: int) -> 
         earlier[number], latest[at] = latest[at], number
     for part in parts:
         identity, part["support"], part["company"] = tables.looks[part["look"]]["identity"], 0, 0
+        complete = tables.looks[part["look"]]["needy"]
         for partner in tables.partners[tables.partner_starts[identity] : tables.partner_starts[identity + 1]]:
             other = latest[part["y"] + SIZE + partner["dy"], part["x"] + SIZE + partner["dx"]]
             while other >= 0 and tables.looks[parts[other]["look"]]["identity"] != partner["identity"]:
                 other = earlier[other]
+            complete &= other >= 0 or partner["share"] < CONSTANT_SHARE
             if other >= 0:
                 part["support"] += partner["share"] * parts[other]["weight"]
                 part["company"] += partner["share"] * min(parts[other]["explained"], 12)
+        part["alone"] |= complete and part["explained"] + part["company"] >= WHOLE_SPRITE
