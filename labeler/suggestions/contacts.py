@@ -39,9 +39,9 @@ class Blame(NamedTuple):
 
 
 class Contacts:
-    def __init__(self, course: Course, things: Things, ignored: Collection[int]) -> None:
-        """`ignored` are things that cause nothing, such as the avatar's own weapon."""
-        self._course, self._things = course, things
+    def __init__(self, course: Course, things: Things, ignored: Collection[int], walls: np.ndarray) -> None:
+        """`ignored` are things that cause nothing, such as the avatar's own weapon. `walls` have stopped it."""
+        self._course, self._things, self._walls = course, things, walls
 
         @cache
         def under(looks: bytes) -> frozenset[int]:
@@ -87,12 +87,8 @@ class Contacts:
         np.minimum.at(firsts, (owners, columns), rows - starts[owners])
         # The walls of a pit are brushed on the way down it.
         thing, way = np.divmod(np.arange(firsts.shape[1]), WAYS)
-        firsts[
-            np.ix_(
-                [each.by_falling for each in mishaps],
-                (thing < self._things.first_sprite) & (way // FORMS < DEEP),
-            )
-        ] = np.inf
+        beside = (thing < self._things.first_sprite) & ((way // FORMS < DEEP) | self._walls[thing])
+        firsts[np.ix_([each.by_falling for each in mishaps], beside)] = np.inf
         return firsts
 
     def blame(self, mishaps: Mishaps) -> dict[int, Blame]:

@@ -71,7 +71,7 @@ class Course:
         self.place = np.array([m.place(m.avatar) if m.avatar else (0, 0) for m in self.moments])
         self.steady = self.posed & self.posed[self.previous] & ~self.cut & ~self.hop
         self.step = np.where(self.steady[:, None], self.place - self.place[self.previous], 0)
-        self.gravity = self._gravity()
+        self.gravity = self._gravity(in_play=self.until(followed[:, 0]) < PRESS_LASTS)
         """In pixels a moment, each moment. It is 0 in a world that is seen from above."""
         self.controlled = self.steady & (followed[:, 0] if self.gravity else followed.any(axis=1))
         parts = np.array([len(moment.avatar.parts) if moment.avatar else 0 for moment in self.moments])
@@ -81,14 +81,14 @@ class Course:
         pressed = self.buttons & ~self.buttons[self.previous] & (B if self.gravity else A | B) > 0
         self.acting = self.since(pressed) < PRESS_LASTS
 
-    def _gravity(self) -> float:
+    def _gravity(self, in_play: np.ndarray) -> float:
         """Seen from above, it speeds up as often one way as the other. From the side, it is always downward."""
-        falls = self.step[:, 1]
+        falls = self.step[:, 1] * in_play
         gains = (falls - falls[self.previous])[(falls != 0) & (falls[self.previous] != 0)]
-        if len(gains) < 0.01 * self.steady.sum():
+        if np.count_nonzero(self.step[:, 1]) < 0.05 * np.count_nonzero(self.step[:, 0]):
             return 1  # It only ever walks along a floor.
         downward = gains[gains > 0]
-        lopsided = len(downward) / max((gains < 0).sum(), 0.1 * len(gains))
+        lopsided = len(downward) / max((gains < 0).sum(), 0.1 * len(gains), 1)
         pulled = lopsided > 1.6
         # The pad does not lift it, either: it rises as often when UP is not held.
         rising, up = falls < 0, self.buttons & UP > 0

@@ -163,7 +163,9 @@ def _departures(course: Course, world: np.ndarray) -> Iterator[Mishap]:
         back = number + away[number] if away[number] < len(away) else None
         if sign := _outcome(course, number, back, world):
             count = min(uncontrolled[course.previous[number]] + 2, LONGEST_DEATH)
-            fell = course.gravity > 0 and _margins(course, course.previous.item(number), world)[-1] < 0
+            fell = (
+                course.gravity > 0 and _margins(course, course.previous.item(number), world)[-1] < EDGE // 2
+            )
             yield Mishap(sign, course.back_from(number, count)[::-1], fell)
 
 

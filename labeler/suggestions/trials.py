@@ -104,7 +104,7 @@ class _Trials:
 
     def _note(self, before: Moment, moment: Moment) -> bool:
         """Returns whether the avatar is in a new place."""
-        if moment.cut or not (moment.avatar and self.session.avatar.is_posed(before)):
+        if moment.cut or not (moment.avatar and all(map(self.session.avatar.is_posed, (before, moment)))):
             return False
         self.record = self.record.after(before, moment)
         self.hopper.watch(before, moment, self.record.hopped)
@@ -143,6 +143,8 @@ class _Trials:
         else:
             self.frames_waited += session.frames - started
             self.record = self.record.harmed(RESPAWN)
+        if returned and session.now.avatar:
+            self.places.reach(session, session.now.avatar.box, self.record)
         return returned
 
 

@@ -75,7 +75,7 @@ class _Inquiry:
         self.stops, self.entries = (things.total(each) for each in self.solidity.counts)
         unseen = np.flatnonzero(things.total(things.shown) == 0).tolist()
         ignored = {*unseen, *things.of_look[list(self.fixed)].tolist(), *self.lives.weapons}
-        contacts = Contacts(course, things, ignored)
+        contacts = Contacts(course, things, ignored, self.stops > 1)
         self.causes = find_causes(course, things, contacts, self.mishaps)
         self.solid[list(self.causes)] = False
         self.harmless = contacts.safe_moments(self.mishaps)[:, DEEP].sum(axis=1) >= HARMLESS_MOMENTS
@@ -162,7 +162,8 @@ class _Inquiry:
     def avatar_verdicts(self) -> list[Verdict]:
         course = self.course
         worn = {look for _, _, avatar in course.sightings(course.seen) for look in avatar.looks}
-        affordances = Affordance.MOVABLE | (Affordance.DESTROYABLE if self.mishaps.harms() else NOTHING)
+        mortal = any(cause.affordance == Affordance.DANGEROUS for cause in self.causes.values())
+        affordances = Affordance.MOVABLE | (Affordance.DESTROYABLE if mortal else NOTHING)
         known = sorted(filter(course.avatar.knows, worn))
         last_poses = sorted(look for look in worn.difference(known) if self.things.shown[look] < GLIMPSE)
         sentence = "From one save state, this sprite went with each direction that was held."
