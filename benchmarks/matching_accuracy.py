@@ -9,11 +9,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 import affordmap
 from affordmap.games.lookup import game_for_rom
 from affordmap.instrument.recording.manifest import is_recording
 from affordmap.instrument.rom import load_rom
+from affordmap.instrument.scene import Layer
 from affordmap.labeler.validation.report import figure
 from affordmap.labeler.validation.validate import CONDITIONS
 from benchmarks.common import outside_folder
@@ -34,6 +36,7 @@ def score_games(roms: Path, folder: Path) -> None:
         "faded",
         *CONDITIONS,
         "sprites, clean",
+        "their pixels",
         "sprites, h264",
         "plain, clean",
         "plain, h264",
@@ -52,27 +55,38 @@ def score_games(roms: Path, folder: Path) -> None:
             figure(ends[0].matcher.in_pack),
             ends[0].matcher.faded_frames,
             *(figure(result.matcher.right) for result in results.values()),
-            *(f"{end.matcher.sprites.precision:.3f} / {end.matcher.sprites.recall:.3f}" for end in ends),
+            *(
+                f"{found.precision:.3f} / {found.recall:.3f}"
+                for found in (ends[0].matcher.sprites, ends[0].matcher.sprite_pixels, ends[1].matcher.sprites)
+            ),
             *(figure(end.baseline and end.baseline.right) for end in ends),
         )
 
 
 def score_corpus(vgac: Path) -> None:
-    print_row("game", "frames", "Hamming loss", "of it, portal", "unknown")
+    print_row("game", "frames", "Hamming loss", "of it, portal", "of it, around sprites", "unknown")
     for name, lines in WORLDS.items():
         with tempfile.TemporaryDirectory() as folder:
             game, run, truths = Path(folder, name), Path(folder, "run"), affordmap.open(vgac / name)
             affordmap.import_vgac(vgac / name, game)
             affordmap.match([truth.source for truth in truths], run, game=game)
-            errors, pixels, unknown = np.zeros(len(affordmap.AFFORDANCES)), 0, []
+            errors, boxes, pixels, unknown = np.zeros(len(affordmap.AFFORDANCES)), 0, 0, []
             for truth, frame in zip(truths, affordmap.open(run), strict=True):
                 errors += (truth.mask != frame.mask)[lines][truth.known[lines]].sum(axis=0)
+                on_sprite = np.append(frame.placements["layer"] == Layer.SPRITE, False)[frame.owner]
+                around = binary_dilation(on_sprite, np.ones((11, 11))) & ~on_sprite & truth.known
+                boxes += int((truth.mask != frame.mask)[lines][around[lines]].sum())
                 pixels += int(truth.known[lines].sum())
                 unknown.append(1 - frame.known[lines].mean())
             losses = errors / pixels / len(errors)
             portal = losses[affordmap.AFFORDANCES.index("portal")]
             print_row(
-                name, len(truths), f"{losses.sum():.5f}", f"{portal:.5f}", figure(float(np.mean(unknown)))
+                name,
+                len(truths),
+                f"{losses.sum():.5f}",
+                f"{portal:.5f}",
+                f"{boxes / pixels / len(errors):.5f}",
+                figure(float(np.mean(unknown))),
             )
 
 

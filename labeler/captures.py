@@ -53,9 +53,12 @@ class Capture:
     def samples(self, most: int = FRAMING_SAMPLES) -> list[RGB]:
         """A few pictures from all through it."""
         if self.files:
+            most = min(most, max(PIXEL_LIMIT // read_image(self.source / self.files[0])[..., 0].size, 1))
             return [still.image for still in self.stills(-(-self.length // most))]
         pictures: list[RGB] = []
         with _open_video(self.source) as video:
+            stream = video.streams.video[0]
+            most = min(most, PIXEL_LIMIT // max(stream.width * stream.height, 1))
             for number in range(most if video.duration else 1):
                 try:
                     if number:

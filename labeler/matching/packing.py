@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from affordmap.games.game import ADAPTER, Adapter, Game, create_game
+from affordmap.games.game import ADAPTER, LABELS, Adapter, Game, create_game, read_game
 from affordmap.games.lookup import GameChoice, game_folder, load_game
 from affordmap.instrument.errors import AffordmapError
-from affordmap.instrument.recording.manifest import is_recording
+from affordmap.instrument.files import write_atomic
+from affordmap.instrument.recording.manifest import is_recording, read_manifest
 from affordmap.labeler.captures import files_in
 from affordmap.labeler.dictionary import KIND_OF_LAYER, Entry, Key, Kind, Source
 from affordmap.labeler.frames import open_frames
@@ -92,14 +93,34 @@ class Collection:
         return Packed(game.folder, *pack.counts(), labelled, disputed, unusable, self.failures)
 
 
-def writable_game(choice: str | Path | Game) -> Game:
-    """The game, a copy of it in `./games` if it ships with affordmap, or a new one in a new or empty folder."""
+def writable_game(choice: str | Path | Game, run: Path | None = None) -> Game:
+    """The game, a copy of it in `./games` if it ships with affordmap, or a new one in a new or empty folder.
+
+    A new one starts with what is known of the game of the recording `run`.
+    """
     if isinstance(choice, Game) or game_folder(choice):
         return own_copy(load_game(choice))[0]
     folder = Path(choice)
     if folder.exists() and (not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir())):
         raise AffordmapError(f"{folder} is not empty, and has no {ADAPTER}; choose a new or empty folder")
-    return create_game(outside_the_package(folder), Adapter())
+    outside_the_package(folder)
+    if run is None:
+        return create_game(folder, Adapter())
+    if (model := open_frames(run).game) is None:
+        manifest = read_manifest(run)
+        return create_game(
+            folder,
+            Adapter(
+                console=manifest.console,
+                crop=manifest.crop,
+                roms=(manifest.rom.sha1,) if manifest.rom else (),
+            ),
+        )
+    # The game's file comes last, so that half a copy is never taken for a game.
+    for name in (LABELS, ADAPTER):
+        if (model.folder / name).exists():
+            write_atomic(folder / name, (model.folder / name).read_bytes())
+    return read_game(folder)
 
 
 def parse_label(text: str) -> Affordance:
@@ -163,7 +184,7 @@ def make_pack(
         )
     if game is None and not runs:
         raise AffordmapError("pictures do not say which game they are of; add --game FOLDER")
-    found = own_game(runs[0], None)[0] if game is None else writable_game(game)
+    found = own_game(runs[0], None)[0] if game is None else writable_game(game, *runs[:1])
     for run in runs:
         _add_recording(run, found)
     return collection.save(found, Source.GIVEN)

@@ -64,10 +64,14 @@ def _matcher(setup: _Setup, grid: tuple[int, int] | None) -> Matcher:
 
 def _match_capture(setup: _Setup, capture: Capture, options: Options, writer: "EpisodeWriter") -> None:
     samples = capture.samples()
-    framing, matcher = (
-        find_framing(samples, setup.console, options.box, options.lines, setup.crop),
-        _matcher(setup, options.grid),
-    )
+    try:
+        framing = find_framing(samples, setup.console, options.box, options.lines, setup.crop)
+    except AffordmapError as error:
+        others = f" and {len(capture.files) - 1:,} more" if capture.files[1:] else ""
+        raise AffordmapError(
+            f"{capture.files[0]}{others}: {error}" if capture.files else str(error)
+        ) from error
+    matcher = _matcher(setup, options.grid)
     shown = None if framing.shown(setup.crop).all() else framing.shown(setup.crop)
     matcher.calibrate([framing.native(sample, setup.crop) for sample in samples], shown)
     stills, count = capture.stills(options.every), 0

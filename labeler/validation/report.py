@@ -83,7 +83,10 @@ def _plots(report: Report) -> bytes:
             scores = [getattr(result, method) for result in results]
             if all(scores):
                 bars = axes.bar(
-                    places + shift, [100 * (COLUMNS[title](score) or 0) for score in scores], 0.4, label=name
+                    places + shift,
+                    [np.floor(1000 * (COLUMNS[title](score) or 0)) / 10 for score in scores],
+                    0.4,
+                    label=name,
                 )
                 axes.bar_label(bars, fmt="%.1f", fontsize=7)
         axes.set(title=f"{title}, %", xticks=places, xticklabels=list(report.conditions), ylim=(0, 108))
@@ -111,7 +114,8 @@ def _page(report: Report, worst: Mapping[str, Sequence[Worst]]) -> str:
         f"The pack has the graphic of {figure(first.in_pack)} of the labelled pixels. <b>Right</b> is the share "
         "of those with all nine labels right. <b>Wrong</b> is the share of all labelled pixels that got another "
         "label, and <b>unknown</b> the share of all pixels that got none. The plain method is the VGAC paper's: "
-        "tiles on one given grid, and sprites where five detectors agree.</p>",
+        "tiles on one given grid, and sprites where five detectors agree. "
+        f"{first.faded_frames:,} more frames were left out, because a fade had made them one colour.</p>",
         _table(summary_rows(report)),
         _image(_plots(report), "Bar charts of the table above"),
         "<h2>Intersection over union</h2>",

@@ -91,11 +91,13 @@ class Trial:
     def pictures(self, condition: str) -> list[RGB]:
         """The captures at the console's size, found as `match` finds them."""
         assert self.frames.recording
-        manifest, captures = self.frames.recording.manifest, list(self.captures(condition))
-        framing = find_framing(
-            captures[:: -(-len(captures) // FRAMING_SAMPLES)], manifest.console, crop=manifest.crop
+        manifest, few = (
+            self.frames.recording.manifest,
+            self.scored[:: -(-len(self.scored) // FRAMING_SAMPLES)],
         )
-        return [framing.native(capture, manifest.crop) for capture in captures]
+        samples = list(replace(self, scored=few).captures(condition))
+        framing = find_framing(samples, manifest.console, crop=manifest.crop)
+        return [framing.native(capture, manifest.crop) for capture in self.captures(condition)]
 
     def score(self, pictures: list[RGB]) -> tuple[Result, list[Worst]]:
         matcher = Matcher(self.pack, self.frames.labeller, pictures[0].shape[:2])

@@ -66,7 +66,8 @@ def validate(
     for name, *cells in rows:
         typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
     score = next(iter(report.conditions.values())).matcher
+    faded = f", without {score.faded_frames:,} faded to one colour" if score.faded_frames else ""
     typer.echo(
-        f"\n{score.frames:,} frames. Right is among the {figure(score.in_pack)} of labelled pixels "
+        f"\n{score.frames:,} frames{faded}. Right is among the {figure(score.in_pack)} of labelled pixels "
         f"whose graphic is in the pack.\nReport: {output / HTML_FILE}"
     )

@@ -38,6 +38,11 @@ def test_a_shipped_game_is_copied_and_its_own_pack_untouched(demo_runs):
     assert (packed.game / PACK).read_bytes() == before == (SHIPPED / "demo-gbc" / PACK).read_bytes()
 
 
+def test_a_new_folder_gets_the_labels_of_the_recordings_game(demo_runs):
+    affordmap.make_pack(demo_runs["gbc"], "mine")
+    assert affordmap.open(demo_runs["gbc"], "mine")[500].known.all()
+
+
 def test_a_recording_of_another_rom_is_refused(demo_runs):
     create_game(Path("other"), Adapter(roms=("0" * 40,)))
     with pytest.raises(AffordmapError, match="does not list"):

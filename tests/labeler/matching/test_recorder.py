@@ -25,7 +25,7 @@ def test_a_folder_of_all_kinds_of_picture_with_bad_files(play):
     (shots / "broken.png").write_bytes(b"\x89PNG")
     Image.new("RGB", (20, 20)).save(shots / "tiny.png")
     outcome = affordmap.match(shots, "run", game="demo-nes")
-    assert [("broken.png" in failure, "20×20" in failure) for failure in outcome.failures] == [
+    assert [("broken.png" in failure, "tiny.png: a 20×20" in failure) for failure in outcome.failures] == [
         (True, False),
         (False, True),
     ]
