@@ -20,7 +20,7 @@ from affordmap.labeler.validation.report import figure
 from affordmap.labeler.validation.validate import CONDITIONS
 from benchmarks.common import outside_folder
 
-EXPLORED_FRAMES = 20_000
+EXPLORED_FRAMES, SCORED_FRAMES = 20_000, 110
 WORLDS = {"loz": np.s_[56:], "sm3": np.s_[:183]}
 """The lines outside each status bar."""
 
@@ -48,7 +48,7 @@ def score_games(roms: Path, folder: Path) -> None:
         for seed, run in enumerate(runs, 1):
             if not is_recording(run):
                 affordmap.record(path, [], run, explore=EXPLORED_FRAMES, seed=seed)
-        results = affordmap.validate(scored, graphics=graphics, jobs=1).conditions
+        results = affordmap.validate(scored, graphics=graphics, frames=SCORED_FRAMES, jobs=1).conditions
         ends = results["clean"], results["h264"]
         print_row(
             game.name,

@@ -187,11 +187,9 @@ class SpriteFinder:
         both[count:] = self.parts
         add_support(both, self.index.tables, *left.shape)
         self.parts["support"] = np.maximum(self.parts["support"], both["support"][count:])
-        scores = found["score"] = (
-            found["score"]
-            + SUPPORT_WORTH * np.minimum(found["support"], 2)
-            + np.minimum(found["company"], 24)
-        )
+        # Past a little, more company proves no more that a part is there, but it still breaks a tie.
+        support = np.minimum(found["support"], 1.6 + found["support"] / 5)
+        scores = found["score"] = found["score"] + SUPPORT_WORTH * support + np.minimum(found["company"], 24)
         found["behind"] = stage is Stage.BEHIND
         worthy = np.flatnonzero(
             (is_telling(found) | (stage is Stage.PLAIN and not following))
