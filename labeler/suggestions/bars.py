@@ -88,7 +88,13 @@ def _has_counter(course: Course, rows: list[int]) -> bool:
     steps = (
         (m.view, course.moments[m.previous].view) for _, m, _ in course.sightings(course.seen & ~course.cut)
     )
-    return any(new is not old and 0 < (new.looks[rows] != old.looks[rows]).mean() < 0.3 for new, old in steps)
+    in_window = course.journal.looks["layer"] == WINDOW
+    changes = (
+        (new.looks[rows] != old.looks[rows]) & ~in_window[new.looks[rows]]
+        for new, old in steps
+        if new is not old
+    )
+    return any(0 < changed.mean() < 0.3 for changed in changes)
 
 
 def find_bars(course: Course) -> Bars:
@@ -103,18 +109,18 @@ def find_bars(course: Course) -> Bars:
         in_window = [row for row in inward if window and rows_seen.in_window[row]]
         if not (rows := in_window or rows_seen.bar(inward)):
             continue
+        proved = bool(in_window) or rows_seen.world_scrolls or _has_counter(course, rows)
+        # Scenery that the avatar cannot reach stays put too, but not from room to room.
+        if not proved and len(set(course.room[survey].tolist())) <= 2:
+            continue
         world[slice(0, max(rows) + 1) if edge == "top" else slice(min(rows), None)] = False
         top = 0 if edge == "top" else view.box(min(rows), 0).top
         box = Box(0, top, width, view.box(max(rows), 0).bottom if edge == "top" else height)
-        sentence = f"This bar stayed put in {len(survey)} views of the world, and the avatar kept out of it."
-        proved = rows_seen.world_scrolls or _has_counter(course, rows)
+        sentence = "This bar stayed put wherever the avatar went, and the avatar kept out of it."
         finding = Finding(
             Affordance.UI, certainty(len(survey) + 1) if proved else 0.6, sentence, survey[0], box
         )
-        if not in_window:
-            areas.append(
-                Area(f"{edge}-bar", Region(box=(0, top, width, box.height), suggested=True), finding)
-            )
-    return Bars(
-        [*areas, *filter(None, [window])], world, (course.journal.looks["layer"] == WINDOW) & bool(window)
-    )
+        region = Region(box=(0, top, width, box.height), suggested=True)
+        areas += [] if in_window else [Area(f"{edge}-bar", region, finding)]
+    window_looks = (course.journal.looks["layer"] == WINDOW) & bool(window)
+    return Bars([*areas, *filter(None, [window])], world, window_looks)

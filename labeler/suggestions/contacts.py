@@ -19,9 +19,10 @@ from affordmap.labeler.suggestions.things import Things
 SPRITE_REACH, INSET = 4, 3
 LAG = 3
 """A thing that was touched in the last so many moments may be the cause."""
-LEAST_HAZARD, SURE_HAZARD, GROUND_HAZARD = 0.02, 0.05, 0.25
-"""The chance in each moment of contact. What the avatar treads all day must have the last to be blamed."""
-GROUND_SHARE = 0.25
+LEAST_HAZARD, SURE_HAZARD, COUNT_HAZARD = 0.02, 0.05, 0.1
+"""The chance in each moment of contact."""
+GROUND_SHARE = 0.15
+"""A tile that the avatar is safely in for this share of its time is never blamed."""
 SPRITE_COST, TILE_COST = 2.0, 6.0
 """What blaming a thing must add to the log-likelihood. Most sprites do something, and most tiles do not."""
 RARE_AREA = 0.04
@@ -39,9 +40,9 @@ class Blame(NamedTuple):
 
 
 class Contacts:
-    def __init__(self, course: Course, things: Things, ignored: Collection[int], walls: np.ndarray) -> None:
-        """`ignored` are things that cause nothing, such as the avatar's own weapon. `walls` have stopped it."""
-        self._course, self._things, self._walls = course, things, walls
+    def __init__(self, course: Course, things: Things, ignored: Collection[int]) -> None:
+        """`ignored` are things that cause nothing, such as the avatar's own weapon."""
+        self._course, self._things = course, things
 
         @cache
         def under(looks: bytes) -> frozenset[int]:
@@ -85,10 +86,8 @@ class Contacts:
         owners = np.searchsorted(starts, rows, "right") - 1
         firsts = np.full((len(mishaps), self._lately.shape[1]), np.inf, np.float32)
         np.minimum.at(firsts, (owners, columns), rows - starts[owners])
-        # The walls of a pit are brushed on the way down it.
-        thing, way = np.divmod(np.arange(firsts.shape[1]), WAYS)
-        beside = (thing < self._things.first_sprite) & ((way // FORMS < DEEP) | self._walls[thing])
-        firsts[np.ix_([each.by_falling for each in mishaps], beside)] = np.inf
+        # A pit kills whatever is drawn in it.
+        firsts[[each.by_falling for each in mishaps], : WAYS * self._things.first_sprite] = np.inf
         return firsts
 
     def blame(self, mishaps: Mishaps) -> dict[int, Blame]:
@@ -96,15 +95,17 @@ class Contacts:
         if not mishaps.all:
             return {}
         firsts = self._first_touches(mishaps.all)
-        used = np.flatnonzero(np.isfinite(firsts).any(axis=0))
-        firsts, safe, thing_of = firsts[:, used], self.safe_moments(mishaps).ravel(), used // WAYS
+        safe, clear = self.safe_moments(mishaps), int((~mishaps.unclear).sum())
+        is_ground = safe.max(axis=1).sum(axis=1) > GROUND_SHARE * clear
+        is_ground[things.first_sprite :] = False
+        used = np.flatnonzero(np.isfinite(firsts).any(axis=0) & ~is_ground.repeat(WAYS))
+        firsts, thing_of = firsts[:, used], used // WAYS
         # Trials from one save state repeat one accident, which counts for little more than once.
         spots = [course.spot(each.moments[min(1, len(each.moments) - 1)]) for each in mishaps.all]
         repeats = Counter(spots)
         weights = np.array([repeats[spot] ** -0.7 for spot in spots])
         costs = {t: SPRITE_COST if things.is_sprite(t) else TILE_COST for t in thing_of.tolist()}
-        trodden = safe.reshape(-1, WAYS).sum(axis=1)[thing_of] > GROUND_SHARE * course.seen.sum()
-        model = NoisyOr(thing_of, safe[used], weights, costs, np.where(trodden, GROUND_HAZARD, 0))
+        model = NoisyOr(thing_of, safe.ravel()[used], clear, weights, costs)
         fit = model.fit(np.isfinite(firsts))
         # What a dying avatar falls through was touched after what killed it.
         onsets = np.where(fit.hazards >= LEAST_HAZARD, firsts, np.inf).min(axis=1, initial=np.inf)
@@ -113,7 +114,7 @@ class Contacts:
         for thing, gain in fit.gains.items():
             shares = fit.shares[:, thing_of == thing].sum(axis=1)
             if explained := [mishaps.all[n] for n in np.argsort(-shares, kind="stable") if shares[n] > 0.5]:
-                confidence = 0.99 - 0.49 * np.exp(-gain / costs[thing] / 2)
+                confidence = 0.99 - 0.49 * np.exp(-gain / (costs[thing] + 2))
                 blames[thing] = Blame(fit.hazards[thing_of == thing].max(), float(confidence), explained)
         return blames
 
@@ -158,7 +159,9 @@ def _cause(blame: Blame, is_sprite: bool, is_rare: bool) -> tuple[Finding, Misha
         signs = Counter(mishap.sign for mishap in harms)
         sentence = f"Harm followed contact with it {{}}: {signs.most_common(1)[0][0].value}."
         if signs.keys() != {Sign.KNOCK}:
-            return cause(Affordance.DANGEROUS, sentence, harms, 0.5 + 0.5 * reliable)
+            # A count may be of something other than health.
+            doubtful = signs.keys() == {Sign.COUNT} and blame.hazard < COUNT_HAZARD
+            return cause(Affordance.DANGEROUS, sentence, harms, 0.7 if doubtful else 0.5 + 0.5 * reliable)
         # Springs and conveyors throw the avatar too.
         return cause(Affordance.DANGEROUS, sentence, harms, 0.7) if is_sprite else None
     if lost and reliable == 1 and (is_sprite or len(lost) > 2):

@@ -32,6 +32,12 @@ def _interface_changes(course: Course, world: np.ndarray, fixed_sprites: Collect
     return readings != readings[course.previous]
 
 
+def _is_regular(course: Course, falls: np.ndarray) -> bool:
+    """Whether they come like the ticks of a clock."""
+    gaps = course.since(course.at(falls))[course.previous[falls]]
+    return bool(np.median(gaps) < len(course.moments) and (abs(gaps - np.median(gaps)) <= 2).mean() > 0.7)
+
+
 def find_falls(
     course: Course, world: np.ndarray, fixed_sprites: Collection[int], hurt: np.ndarray
 ) -> np.ndarray:
@@ -55,7 +61,7 @@ def find_falls(
             or not counts
             or shown[moments].mean() < SHOWN_SHARE
             or len(falls) > CLOCK_RATE * in_play.sum()
-            or (len(falls) > 3 and course.acting[falls].all())
+            or (len(falls) > 3 and (course.acting[falls].mean() > 0.9 or _is_regular(course, falls)))
         ):
             continue
         balance[moments] += np.where(small, np.sign(new - old), 0)

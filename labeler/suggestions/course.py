@@ -93,7 +93,8 @@ class Course:
         # The pad does not lift it, either: it rises as often when UP is not held.
         rising, up = falls < 0, self.buttons & UP > 0
         pulled |= bool(up.any() and (rising & up).sum() / up.sum() < 1.5 * rising.mean() and lopsided > 1.2)
-        return float(np.median(downward)) if pulled else 0
+        carried_up = np.median(self.step[self.steady, 1]) < 0  # The screen scrolls by itself.
+        return float(np.median(downward)) if pulled and not carried_up else 0
 
     def discard(self, moments: np.ndarray) -> None:
         """They will be no evidence of anything."""

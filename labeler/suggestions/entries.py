@@ -32,10 +32,13 @@ def _whole(key: Key) -> Key:
 def choose_keys(course: Course, judged: Verdicts) -> list[tuple[Verdict, list[Key]]]:
     """Art that means one thing in a palette gets one key. Otherwise the block tells its meanings apart."""
     verdicts = list(judged.verdicts)
-    # The most confident verdict comes last, and so owns any key that several share.
+    # The last owns any key that several share: art that was seen in play, and then the most confident.
     owners = {
         _narrowest(course, look): (number, look)
-        for number in sorted(range(len(verdicts)), key=lambda number: verdicts[number].confidence)
+        for number in sorted(
+            range(len(verdicts)),
+            key=lambda number: (judged.shown[verdicts[number].looks].any(), verdicts[number].confidence),
+        )
         for look in verdicts[number].looks
     }
     uses: dict[Key, list[Key]] = defaultdict(list)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROUNDS = 20
-STRAY = 1e-3
-"""The chance in each moment of an event that nothing explains."""
+LEAST_STRAY = 1e-3
+"""The least chance in each moment of an event that nothing explains."""
 DOUBT = 6
 """Moments without an event that each feature is credited with from the start."""
 
@@ -29,36 +29,38 @@ class NoisyOr(NamedTuple):
     """For each feature. A thing's features are kept or dropped together."""
     safe: Floats
     """For each feature, the moments in which it was present and nothing happened."""
+    all_safe: int
+    """All the moments in which nothing happened."""
     weights: Floats
     """For each event."""
     costs: Mapping[int, float]
-    least_hazards: Floats
 
-    def _maximise(self, present: Floats, hazards: Floats) -> Floats:
+    def _maximise(self, present: Floats, hazards: Floats, stray: float) -> tuple[Floats, float]:
         exposure = self.safe + self.weights @ present + DOUBT
         for _ in range(ROUNDS):
-            hazards = hazards * ((self.weights / (present @ hazards + STRAY)) @ present) / exposure
-        return hazards
+            surprises = self.weights / (present @ hazards + stray)
+            hazards = hazards * (surprises @ present) / exposure
+            stray = max(stray * surprises.sum() / (self.all_safe + len(surprises)), LEAST_STRAY)
+        return hazards, stray
 
-    def _gains(self, present: Floats, hazards: Floats) -> dict[int, float]:
-        chances, gains = present @ hazards + STRAY, {}
+    def _gains(self, present: Floats, hazards: Floats, stray: float) -> dict[int, float]:
+        chances, gains = present @ hazards + stray, {}
         for thing in np.unique(self.thing_of[hazards > 0]).tolist():
             own = self.thing_of == thing
-            without = np.maximum(chances - present[:, own] @ hazards[own], STRAY)
+            without = np.maximum(chances - present[:, own] @ hazards[own], stray)
             gain = self.weights @ np.log(chances / without) - self.safe[own] @ hazards[own]
             gains[thing] = float(gain) - self.costs[thing]
         return gains
 
     def fit(self, present: NDArray[np.bool_]) -> Fit:
         """Expectation-maximisation, dropping the things that are worth least until the rest pay their way."""
-        table = present.astype(float)
-        hazards = self._maximise(table, np.full(len(self.safe), 0.05))
-        hazards[hazards < self.least_hazards] = 0
+        table, hazards = present.astype(float), np.full(len(self.safe), 0.05)
+        stray = max(self.weights.sum() / (self.all_safe + len(table)), LEAST_STRAY)
         while True:
-            hazards = self._maximise(table, hazards)
-            gains = self._gains(table, hazards)
+            hazards, stray = self._maximise(table, hazards, stray)
+            gains = self._gains(table, hazards, stray)
             # Two things that are always met together each seem needless while the other is kept.
             weak = sorted((thing for thing in gains if gains[thing] < 0), key=gains.__getitem__)
             if not weak:
-                return Fit(hazards, table * hazards / (table @ hazards + STRAY)[:, None], gains)
+                return Fit(hazards, table * hazards / (table @ hazards + stray)[:, None], gains)
             hazards[np.isin(self.thing_of, weak[: len(weak) // 3 + 1])] = 0

@@ -4,7 +4,7 @@ from functools import cache
 
 from affordmap.games.game import Game, read_game
 from affordmap.labeler.dictionary import Dictionary, Entry, Source
-from affordmap.labeler.labels_csv import editing_dictionary
+from affordmap.labeler.labels_csv import editing_dictionary, write_dictionary
 from affordmap.labeler.questions.decisions import Change
 from affordmap.labeler.suggestions.bars import Area
 from affordmap.labeler.suggestions.clips import clip_frames
@@ -57,6 +57,8 @@ def save(game: Game, course: Course, judged: Verdicts) -> Evidence:
 
     with editing_dictionary(game) as dictionary:
         _withdraw(dictionary, read_evidence(game))
+        # Saved now, so that however this ends, no suggested row is left that the evidence does not list.
+        write_dictionary(game.labels_path, dictionary)
         suggestions = []
         for verdict, keys in choose_keys(course, judged):
             if keys := [key for key in keys if key not in dictionary and not dictionary.look_up(key)]:

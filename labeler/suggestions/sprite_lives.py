@@ -44,7 +44,7 @@ class Life:
     def is_avatars_doing(self) -> bool:
         """A weapon, a puff of dust, or something that it carries. An enemy is seen long before it is close."""
         born_close = len(self.births_close) > max(0.7 * self.births, 2)
-        return self.is_carried or (born_close and not self.is_lasting)
+        return self.close > 0.85 * self.moments or (born_close and not self.is_lasting)
 
     @property
     def is_lasting(self) -> bool:

@@ -48,17 +48,13 @@ def _existing_game(folder: Path, rom: Rom) -> Game | None:
 def suggest_labels(
     rom: str | Path,
     output: str | Path,
-    start: str | None = None,
-    frames: int = DEFAULT_FRAMES,
-    seed: int = 0,
-    predict: Predict | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    start: str | None,
+    frames: int,
+    seed: int,
+    predict: Predict | None,
+    progress: Callable[[int, int], None] | None,
 ) -> Evidence:
-    """Plays the ROM for about `frames` frames, and adds what it finds to the game folder `output`.
-
-    `start` is the inputs that reach play: by default the game's own, and without any the explorer finds a way.
-    `predict` is a model, which speaks for what was never touched.
-    """
+    """See `affordmap.suggest`. `predict` speaks for what was never touched."""
     if not FEWEST_FRAMES <= frames <= MOST_FRAMES:
         raise AffordmapError(f"cannot play for {frames:,} frames; give {FEWEST_FRAMES:,} to {MOST_FRAMES:,}")
     cartridge, folder = load_rom(rom), Path(output)
@@ -72,7 +68,7 @@ def suggest_labels(
     if not course.survey:
         raise AffordmapError(f"the avatar of {rom} hardly moved; give inputs that reach play with --start")
     judged = judge(course, predict)
-    game = game or create_game(
-        folder, Adapter(console=cartridge.console, roms=(cartridge.sha1,), start=start)
-    )
+    # Another run may have made the folder meanwhile.
+    adapter = Adapter(console=cartridge.console, roms=(cartridge.sha1,), start=start)
+    game = _existing_game(folder, cartridge) or create_game(folder, adapter)
     return save(game, course, judged)

@@ -31,6 +31,12 @@ HARMLESS_MOMENTS = 20
 GLIMPSE = 20
 """Art that took the avatar's place, and was seen apart from it in fewer moments than this, is its own."""
 BY_MODEL = "The avatar hardly touched it. This is the model's guess."
+LIKE_AN_ENEMY = Finding(Affordance.DANGEROUS, 0.5, "The avatar hardly touched it. It moves, as enemies do.")
+LIKE_AN_ITEM = Finding(Affordance.GETTABLE, 0.4, "The avatar hardly touched it. It stays put, as items do.")
+
+
+def _together(findings: list[Finding]) -> Affordance:
+    return reduce(or_, (finding.affordance for finding in findings), NOTHING)
 
 
 class Verdict(NamedTuple):
@@ -40,7 +46,7 @@ class Verdict(NamedTuple):
 
     @property
     def affordances(self) -> Affordance:
-        return reduce(or_, (finding.affordance for finding in self.findings))
+        return _together(self.findings)
 
     @property
     def confidence(self) -> float:
@@ -75,7 +81,7 @@ class _Inquiry:
         self.stops, self.entries = (things.total(each) for each in self.solidity.counts)
         unseen = np.flatnonzero(things.total(things.shown) == 0).tolist()
         ignored = {*unseen, *things.of_look[list(self.fixed)].tolist(), *self.lives.weapons}
-        contacts = Contacts(course, things, ignored, self.stops > 1)
+        contacts = Contacts(course, things, ignored)
         self.causes = find_causes(course, things, contacts, self.mishaps)
         self.solid[list(self.causes)] = False
         self.harmless = contacts.safe_moments(self.mishaps)[:, DEEP].sum(axis=1) >= HARMLESS_MOMENTS
@@ -130,7 +136,7 @@ class _Inquiry:
         stops, entries = self.stops[thing], self.entries[thing]
         if not (found or stops or entries) and (said := self._model_says(looks) & MET_BY_ENTERING):
             found = [Finding(said, 0.5, BY_MODEL)]
-        said = reduce(or_, (finding.affordance for finding in found), NOTHING)
+        said = _together(found)
         # The avatar does not get far into these, which is no sign that they are solid.
         if said & (Affordance.SOLID | Affordance.GETTABLE) or (
             said & MET_BY_ENTERING and stops <= 2 + 2 * entries
@@ -141,21 +147,20 @@ class _Inquiry:
             if part := [look for look in looks if (self.solidity.chance[look] > 0.5) == solid]:
                 yield Verdict(part, [self._footing(part, solid)] * (solid or not found) + found)
 
+    def _guess(self, thing: int, looks: list[int]) -> Finding:
+        """For a sprite that nothing was seen to come of."""
+        if self.harmless[thing]:
+            return Finding(NOTHING, 0.7, "The avatar touched it, and nothing was seen to happen.")
+        if said := self._model_says(looks):
+            return Finding(said, 0.5, BY_MODEL)
+        return LIKE_AN_ENEMY if self.lives.of[thing].moves else LIKE_AN_ITEM
+
     def sprite_verdict(self, thing: int, looks: list[int], found: list[Finding]) -> Verdict:
-        if found:
-            pass
-        elif self.harmless[thing]:
-            found = [Finding(NOTHING, 0.7, "The avatar touched it, and nothing was seen to happen.")]
-        elif said := self._model_says(looks):
-            found = [Finding(said, 0.5, BY_MODEL)]
-        elif self.lives.of[thing].moves:
-            found = [
-                Finding(Affordance.DANGEROUS, 0.5, "The avatar hardly touched it. It moves, as enemies do.")
-            ]
-        else:
-            found = [
-                Finding(Affordance.GETTABLE, 0.4, "The avatar hardly touched it. It stays put, as items do.")
-            ]
+        said = _together(found)
+        if not found:
+            found = [self._guess(thing, looks)]
+        elif said == Affordance.DESTROYABLE and self.lives.of[thing].moves and not self.harmless[thing]:
+            found = [*found, LIKE_AN_ENEMY]
         number, box = self.things.example[thing]
         return Verdict(looks, [f if f.moment else f._replace(moment=number, box=box) for f in found])
 

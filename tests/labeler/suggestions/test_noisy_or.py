@@ -9,7 +9,7 @@ FLOOR, ENEMY, FLOWER, SPIKES = range(4)
 def fit(events, safe):
     present = np.array([[thing in event for thing in range(4)] for event in events])
     costs = dict.fromkeys(range(4), 6.0)
-    return NoisyOr(np.arange(4), np.array(safe, float), np.ones(len(events)), costs, np.zeros(4)).fit(present)
+    return NoisyOr(np.arange(4), np.array(safe, float), 9000, np.ones(len(events)), costs).fit(present)
 
 
 def test_what_is_merely_there_is_not_blamed():
@@ -22,6 +22,11 @@ def test_what_is_merely_there_is_not_blamed():
 
 def test_one_accident_blames_nothing():
     assert fit([{FLOOR, FLOWER}], safe=[9000, 0, 0, 0]).gains == {}
+
+
+def test_a_clock_is_blamed_on_nothing():
+    events = [set()] * 400 + [{FLOWER}] * 5 + [{ENEMY}] * 20
+    assert set(fit(events, safe=[0, 20, 100, 0]).gains) == {ENEMY}
 
 
 def test_of_two_that_are_always_together_one_is_kept():
