@@ -80,7 +80,11 @@ def _window_area(course: Course) -> Area | None:
     numbers = (*course.survey, *range(len(course.moments)))
     shown = next((n for n in numbers if in_window[course.moments[n].view.looks].any()), None)
     sentence = "The console draws this over the world, in its window, and the avatar does not walk in it."
-    return Area("window", Region(window=True, suggested=True), Finding(Affordance.UI, 0.9, sentence, shown))
+    return Area(
+        "window",
+        Region(window=True, markers=(), suggested=True),
+        Finding(Affordance.UI, 0.9, sentence, shown),
+    )
 
 
 def _has_counter(course: Course, rows: list[int]) -> bool:
@@ -120,7 +124,7 @@ def find_bars(course: Course) -> Bars:
         finding = Finding(
             Affordance.UI, certainty(len(survey) + 1) if proved else 0.6, sentence, survey[0], box
         )
-        region = Region(box=(0, top, width, box.height), suggested=True)
+        region = Region(box=(0, top, width, box.height), markers=(), suggested=True)
         areas += [] if in_window else [Area(f"{edge}-bar", region, finding)]
     window_looks = (course.journal.looks["layer"] == WINDOW) & bool(window)
     return Bars([*areas, *filter(None, [window])], world, window_looks)

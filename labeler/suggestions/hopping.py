@@ -111,7 +111,7 @@ class Hopper:
         changes = changes[:, offsets].astype(float)
         where = {n: (m.place(m.avatar)[axis], m.camera[axis]) for n in rams if (m := moments[n]).avatar}
         in_room, scrolled = np.array([np.subtract(where[n], where[n - SPAN]) for n in ends], float).T
-        self._is_locked[axis] = np.count_nonzero(scrolled) > 0.3 * np.count_nonzero(in_room)
+        self._is_locked[axis] = bool(np.count_nonzero(scrolled) > 0.3 * np.count_nonzero(in_room))
         found = []
         for moves in (in_room, in_room - scrolled):
             products = moves @ changes

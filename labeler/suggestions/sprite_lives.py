@@ -71,7 +71,7 @@ class Lives:
         """By thing, the boxes of the sprites that have any of its art."""
         if number not in self._boxes:
             moment = self._course.moments[number]
-            self._boxes[number] = boxes = {}
+            boxes = self._boxes.setdefault(number, {})
             for figure in moment.figures:
                 for thing in self._things.in_figure(figure):
                     boxes.setdefault(thing, []).append(figure.box.moved(*moment.camera))

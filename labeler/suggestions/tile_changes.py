@@ -63,7 +63,7 @@ def _changes(course: Course, things: Things, weapons: Collection[int]) -> Iterat
             gap = min(map(box.gap, bodies))
             # A jump that it sends back down is a blow. One that goes on through it is not.
             below = all(body.y > box.bottom for body in bodies)
-            bumped = below and (course.step[course.ahead_of(number, 2), 1] >= -course.gravity).any()
+            bumped = below and bool(course.step[course.ahead_of(number, 2), 1].max() >= -course.gravity)
             struck = (gap <= WEAPON_REACH and course.acting[number]) or (
                 gap > TOUCH and any(box.gap(shot) <= SHOT_REACH for shot in shots)
             )

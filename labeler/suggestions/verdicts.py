@@ -109,7 +109,7 @@ class _Inquiry:
 
     def _model_says(self, looks: list[int]) -> Affordance:
         chances = np.nan_to_num(self.opinions[looks]).mean(axis=0)
-        return Affordance(int(pack_labels(chances > 0.5, np.True_))) & ~Affordance.UI
+        return Affordance(int(pack_labels(chances > 0.5, np.array(True)))) & ~Affordance.UI
 
     def _footing(self, looks: list[int], solid: bool) -> Finding:
         """Why these looks of one block are solid, or are not."""

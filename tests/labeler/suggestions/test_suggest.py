@@ -177,7 +177,7 @@ def test_a_rom_without_an_avatar_is_refused_and_leaves_no_folder(tmp_path, monke
     monkeypatch.setattr(opening, "SEARCH_FRAMES", 300)
     monkeypatch.setattr(opening, "STEERS_PER_ATTEMPT", 2)
     with pytest.raises(AffordmapError, match=r"followed the pad.*--start"):
-        affordmap.suggest(gameboy_rom(tmp_path), tmp_path / "game", model=False)
+        affordmap.suggest(gameboy_rom(tmp_path).path, tmp_path / "game", model=False)
     assert not (tmp_path / "game").exists()
 
 
