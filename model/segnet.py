@@ -20,7 +20,7 @@ REACH = 2
 """How far round itself a pixel sees when it is refined."""
 WIDTHS = (32, 48, 64, 96)
 HINT_WIDTH = 8
-SURE_LOGIT = 4.0
+SURE_LOGIT, OUTLINE_LOGITS = 3.0, 5.0
 REFINED_SHARE = 0.11
 """In training, the share of cells that are refined: those with the most error."""
 REFINED_AT_ONCE, REFINED_MULTIPLE = 1024, 32
@@ -169,7 +169,7 @@ class PixelSegNet(Network):
         pixels = torch.cat([lines] * CELL, 1).view(
             batch, images.shape[1] // CELL, CELL, -1, CELL * CHANNEL_COUNT
         )
-        doubtful = (logits.abs().amin(1) < SURE_LOGIT).nonzero()[:, 0]
+        doubtful = _on_outlines(logits.view(batch, images.shape[1] // CELL, -1, CHANNEL_COUNT))
         doubtful = torch.cat([doubtful, doubtful[-1:].repeat(-len(doubtful) % REFINED_MULTIPLE)])
         for cells in doubtful.split(REFINED_AT_ONCE) if len(doubtful) else ():
             refined = self._refine(images, features, logits, cells).sigmoid()
@@ -212,6 +212,16 @@ class PixelSegNet(Network):
         areas = (chances * known + present).sum(0) + fine_chances.sum(0)
         dice = (2 * overlap + DICE_SMOOTHING) / (areas + DICE_SMOOTHING)
         return ENTROPY_WEIGHT * entropy / (labels.numel() * CHANNEL_COUNT) + 1 - dice.mean()
+
+
+def _on_outlines(logits: Tensor) -> Tensor:
+    """The numbers of the cells whose doubt comes from an outline: the logits change steeply round them.
+
+    The refiner is trained on mistakes, so it would only speckle an area that is doubtful throughout.
+    """
+    maps = logits.permute(0, 3, 1, 2)
+    contrast = functional.max_pool2d(maps, 3, 1, 1) + functional.max_pool2d(-maps, 3, 1, 1)
+    return ((maps.abs() < SURE_LOGIT) & (contrast > OUTLINE_LOGITS)).any(1).flatten().nonzero()[:, 0]
 
 
 def _places(cells: Tensor, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
