@@ -72,6 +72,11 @@ def write_video(path: Path, shots: Iterable[Shot], samples: Callable[[], Sequenc
     return count
 
 
+def _open_for_writing(file: BinaryIO, format: str) -> av.container.OutputContainer:
+    """FFmpeg writes the file itself. Through a Python file, PyAV reports a full disk as a fault of its own."""
+    return av.open(f"/dev/fd/{file.fileno()}", "w", format=format)
+
+
 def _write_mp4(file: BinaryIO, shots: Iterable[Shot]) -> int:
     reformatter = VideoReformatter()
 
@@ -81,7 +86,7 @@ def _write_mp4(file: BinaryIO, shots: Iterable[Shot]) -> int:
             frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
         )
 
-    with av.open(file, "w", format="mp4") as video:
+    with _open_for_writing(file, "mp4") as video:
         video.metadata["comment"] = SIGNATURE
         # x264's output depends on its number of threads. B-frames would reorder the uneven durations.
         options = {"crf": "20", "preset": "veryfast", "threads": "2", "bf": "0"}
@@ -104,7 +109,7 @@ def _write_gif(file: BinaryIO, shots: Iterable[Shot], samples: Sequence[RGB]) ->
         indexed = Image.fromarray(picture).quantize(palette=fitted, dither=Image.Dither.NONE)
         return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), "pal8")  # type: ignore[arg-type]
 
-    with av.open(file, "w", format="gif") as video:
+    with _open_for_writing(file, "gif") as video:
         stream = video.add_stream("gif", rate=GIF_UNITS_PER_SECOND)
         count = _encode(video, stream, _slow_enough_for_gif(shots), convert, GIF_UNITS_PER_SECOND)
     # FFmpeg writes no comment into a GIF.

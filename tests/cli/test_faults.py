@@ -51,11 +51,12 @@ def test_record_stopped_after_an_episode(tmp_path, demo_runs, stop):
     assert contents(tmp_path) == contents(demo_runs["nes"])
 
 
-def test_export_on_a_full_disk_says_so_and_keeps_the_earlier_export(tmp_path, demo_runs):
-    affordmap.export(demo_runs["nes"], "png", tmp_path, every=1000)
+@pytest.mark.parametrize("format", ["png", "video"])
+def test_export_on_a_full_disk_says_so_and_keeps_the_earlier_export(tmp_path, demo_runs, format):
+    affordmap.export(demo_runs["nes"], format, tmp_path, every=1000)
     before = contents(tmp_path)
-    arguments = "export", demo_runs["nes"], "--format", "vgac", "--every", 1000, "-o", tmp_path
-    with start(*arguments, preexec_fn=with_small_disk(1 << 20)) as command:
+    arguments = "export", demo_runs["nes"], "--format", format, "--every", 300, "-o", tmp_path
+    with start(*arguments, preexec_fn=with_small_disk(4096)) as command:
         [message] = command.stderr.readlines()
     assert command.returncode == 1 and "File too large" in message
     assert contents(tmp_path) == before
