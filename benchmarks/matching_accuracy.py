@@ -41,7 +41,7 @@ def score_games(roms: Path, folder: Path) -> None:
         "plain, clean",
         "plain, h264",
     )
-    for path in sorted(path for path in roms.iterdir() if not path.name.startswith("t_")):
+    for path in sorted(path for path in roms.iterdir() if path.suffix in (".nes", ".gb", ".gbc")):
         if (game := game_for_rom(load_rom(path).sha1)) is None:
             continue
         graphics, scored = runs = [folder / f"{game.name}-{letter}" for letter in "ab"]

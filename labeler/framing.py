@@ -121,6 +121,8 @@ class Framing:
         if image.shape[:2] != self.size:
             raise AffordmapError("the capture changes size part way; cut it into parts of one size")
         height, width = self.size
+        if self.rows.pitch == self.columns.pitch == 1:
+            return np.ascontiguousarray(image[self.rows.covered(height), self.columns.covered(width)])
         if self.rows.filter is self.columns.filter is Filter.NEAREST:
             return image.take(self.rows.middles(height), axis=0).take(self.columns.middles(width), axis=1)
         picture = image[self.rows.covered(height), self.columns.covered(width)]

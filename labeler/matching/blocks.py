@@ -28,11 +28,11 @@ PAIR_WEIGHT = 0.8
 
 
 class Choices(NamedTuple):
-    """For each cell."""
-
     corners: Numbers
+    nodes: Numbers
+    """For each cell, its corner and the number of its place for a block."""
     options: Numbers
-    """(rows, columns, OPTIONS) candidates, the likeliest first. NO_BLOCK stands for one that the pack lacks."""
+    """(places, OPTIONS) candidates, the likeliest first. NO_BLOCK stands for one that the pack lacks."""
     chances: Nats
 
 
@@ -153,9 +153,9 @@ def choose_blocks(
     may_split: bool = True,
 ) -> Choices:
     """`blocks` are the candidates, with their four `arts` as columns of `excess`."""
-    if may_split and not (seen := shown[kinds].any(axis=1) | (rows["lines"] == 0)).all():
+    if may_split and not (showing := shown[kinds].any(axis=1) | (rows["lines"] == 0)).all():
         rows = rows.copy()
-        rows["lines"] *= seen
+        rows["lines"] *= showing
     quads = np.stack([kinds[:-1, :-1], kinds[:-1, 1:], kinds[1:, :-1], kinds[1:, 1:]], axis=-1)
     first, groups = distinct(hash_of(*quads.reshape(-1, 4).T))
     group_at = groups.reshape(len(quads), -1)
@@ -164,14 +164,17 @@ def choose_blocks(
     # Each row of cells bears its share of its blocks' cost: half, or all if the other half is hidden.
     costs = totals[:, 0] - np.log(np.exp(totals[:, :1] - totals).sum(axis=1))
     costs += novel * (options[:, 0] == NO_BLOCK)
-    halves = shown[quads].reshape(*group_at.shape, 2, 2)
-    shares = 2 * halves.any(axis=2).mean(axis=2) / np.maximum(halves.any(axis=3).sum(axis=2), 1)
+    seen = shown[kinds]
+    across, down = seen[:-1] | seen[1:], seen[:, :-1] | seen[:, 1:]
+    shares = np.add(across[:, :-1], across[:, 1:], dtype=int) / np.maximum(
+        np.add(down[:-1], down[1:], dtype=int), 1
+    )
     parities = _parities(-costs[group_at] * shares, rows)
     if may_split and len(gaps := _splits(parities, options[group_at, 0] == NO_BLOCK, rows)):
         apart = np.insert(kinds, gaps, kinds[0], axis=0), np.insert(rows, gaps, rows[0])
         choices = choose_blocks(*apart, shown, excess, blocks, arts, index, False)
         kept = np.delete(np.arange(len(choices.corners)), gaps + np.arange(len(gaps)))
-        return Choices(choices.corners[kept], choices.options[kept], choices.chances[kept])
+        return choices._replace(corners=choices.corners[kept], nodes=choices.nodes[kept])
 
     lines, columns = np.arange(len(rows))[:, None], np.arange(kinds.shape[1])
     lower, right = (lines ^ parities[:, None] >> 1) & 1, (columns ^ parities[:, None]) & 1
@@ -206,7 +209,6 @@ def choose_blocks(
         chances = _weigh_neighbours(
             chances, names, edges, index.pair_starts, index.pair_keys, index.pair_odds
         )
-    order = np.argsort(-chances, axis=1)
-    options, chances = (np.take_along_axis(values, order, 1) for values in (options, chances))
-    nodes = node_at[tops, lefts]
-    return Choices(2 * lower + right, options[nodes], (chances / chances.sum(axis=1, keepdims=True))[nodes])
+    order = np.argsort(-chances, axis=1) + OPTIONS * np.arange(len(chances))[:, None]
+    chances = chances.take(order) / chances.sum(axis=1, keepdims=True)
+    return Choices(2 * lower + right, node_at[tops, lefts], options.take(order), chances)

@@ -132,7 +132,7 @@ class Matcher:
             if not read.recognised and not self.reader.growing:
                 # Nothing may label a part of another game: not a region, nor art that all games have.
                 unsure[:-1] |= in_ui | (placements["layer"] == Layer.BACKDROP)
-            unknown |= unsure[paint(Scene(placements, self.shape))[1]]
+            unknown |= unsure.take(paint(Scene(placements, self.shape))[1])
         return corrected(placements, picture, unknown)
 
     def _settle(self, read: Reading, lighting: Lighting, found: Found) -> tuple[Mask, Mask, Placements]:
@@ -150,7 +150,8 @@ class Matcher:
                 strays = cut_cells(read.words, stray, read.rows)
                 placed &= np.bitwise_count(strays.visible)[strays.kinds] <= (0 if read.clean else 3)
             left = left & (blobs > 0)
-            left[INNER] &= paint(Scene(parts, self.shape))[1] < 0
+            if len(parts):
+                left[INNER] &= paint(Scene(parts, self.shape))[1] < 0
         if not read.recognised and len(lighting.arts):
             placed &= read.clean & (
                 tiles.fits

@@ -142,7 +142,10 @@ class SpriteIndex:
         edges = np.count_nonzero(
             _pairs(np.where(classes[first] > 0, classes[first], np.nan)) > 0, axis=(1, 2, 3)
         )
-        self._edges, self._used = edges[table["shape"]], (words[:, 1:] > 0)[order]
+        self._shape_of_look = shape_of_look[order]
+        self._edges = edges[self._shape_of_look]
+        used = np.where((words[:, 1:] > 0)[order], table["colours"][:, 1:], -1)
+        self._palettes, self._palette_of_look = np.unique(used, axis=0, return_inverse=True)
         owners, constant = (
             np.arange(len(names)).repeat(np.diff(partner_starts)),
             partners["share"] >= CONSTANT_SHARE,
@@ -156,22 +159,15 @@ class SpriteIndex:
         self.drawn = self.looks["block"] > 0
         self._follower = self.drawn & ((most_edges[drawn] >= 2 * SEED_EDGES) | (sizes < largest[drawn]))
         self.rich_shapes = self._shapes_of(self._edges >= RICH_EDGES)
-        self._recent: tuple[bytes | None, tuple[Words, Words]] = None, (self.rich_shapes, self.rich_shapes)
 
     def _shapes_of(self, looks: NDArray[np.bool_]) -> Words:
-        counts = np.bincount(self.tables.looks["shape"][looks], minlength=AREA * self.tables.allowed.shape[2])
+        counts = np.bincount(self._shape_of_look[looks], minlength=AREA * self.tables.allowed.shape[2])
         return words_of(counts.reshape(-1, AREA) > 0)
 
     def shapes_in(self, present: NDArray[np.bool_]) -> tuple[Words, Words]:
         """Of the shapes with a look that has only these of the pack's colours: the detailed, and the lone."""
-        key = present.tobytes()
-        if key != self._recent[0]:
-            lit = (present[self.tables.looks["colours"][:, 1:]] | ~self._used).all(axis=1)
-            self._recent = (
-                key,
-                (self._shapes_of(lit & (self._edges >= SEED_EDGES)), self._shapes_of(lit & ~self._follower)),
-            )
-        return self._recent[1]
+        lit = np.append(present, True)[self._palettes].all(axis=1).take(self._palette_of_look.ravel())
+        return self._shapes_of(lit & (self._edges >= SEED_EDGES)), self._shapes_of(lit & ~self._follower)
 
 
 def _partners(pack: Pack, seen: Placements, counts: NDArray, names: Words) -> tuple[NDArray, NDArray]:

@@ -139,7 +139,7 @@ def _strangeness(
 def _fitting_shapes(
     x: int, y: int, visible: np.uint64, steps: Rows, search: Search, allowed: Words, fitting: Words
 ) -> bool:
-    """Sets a bit for each shape that the window's edges allow. False if it has too few edges for any."""
+    """Sets a bit for each shape that the window's edges allow. False if there is none."""
     across, down = pairs_across(visible, visible), pairs_down(visible, visible)
     level = window(steps[2], x, y) & across, window(steps[3], x, y) & down
     pairs = (window(steps[0], x, y) & across, window(steps[1], x, y) & down, *level)
@@ -154,9 +154,12 @@ def _fitting_shapes(
         for row in range(SIZE):
             bits = pairs[kind] >> np.uint64(SIZE * row) & np.uint64(0xFF)
             if bits:
-                shapes = allowed[SIZE * kind + row, bits]
+                shapes, alive = allowed[SIZE * kind + row, bits], NONE
                 for word in range(len(fitting)):
                     fitting[word] &= shapes[word]
+                    alive |= fitting[word]
+                if not alive:
+                    return False
     return True
 
 

@@ -3,6 +3,7 @@
 from itertools import count
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +22,7 @@ from affordmap.labeler.matching.cells import (
 from affordmap.labeler.matching.colours import to_words
 from affordmap.labeler.matching.sightings import Lighting
 from affordmap.labeler.matching.tile_index import TileIndex
+from affordmap.labeler.schema import Labels
 
 NOISY_FIT = 7
 """The most that a cell's pixels may cost on average, in units."""
@@ -41,16 +43,31 @@ class Tiles(NamedTuple):
     in_known_block: Mask
 
 
+@numba.njit(cache=True)
+def _label_chances(
+    options: Numbers, chances: Nats, nodes: Numbers, corners: Numbers, labels: Numbers, alone: Labels
+) -> Nats:
+    """For each cell, the chance of its best option's label. A corner without a look goes by `alone`."""
+    totals = np.zeros(nodes.shape, np.float32)
+    for cell in np.ndindex(nodes.shape):
+        node, best = nodes[cell], -1
+        for rank in range(options.shape[1]):
+            label = labels[options[node, rank], corners[cell]]
+            label = np.intp(alone[cell]) if label < 0 else label
+            best = best if rank else label
+            totals[cell] += chances[node, rank] * (label == best)
+    return totals
+
+
 class TileFinder:
     """For one picture."""
 
     def __init__(self, index: TileIndex, lighting: Lighting, rows: NDArray[np.void], clean: bool) -> None:
         self.index, self.lighting, self.rows, self.clean = index, lighting, rows, clean
         self.numbers = index.numbers[lighting.arts]
-        used, palettes = np.unique(
-            np.where(index.uses[lighting.arts], lighting.palettes, 0), return_inverse=True
-        )
-        self._colours = lighting.colours[used]
+        colours = np.where(index.uses[lighting.arts], lighting.palettes, 0)
+        used = np.bincount(colours.ravel(), minlength=len(lighting.colours)) > 0
+        self._colours, palettes = lighting.colours[used], (np.cumsum(used) - 1)[colours]
         self._drawings = palettes.take(4 * np.arange(len(self.numbers))[:, None] + self.numbers)
         self.palette_words = to_words(lighting.colours)[lighting.palettes]
         self._priors = index.art_costs[lighting.arts]
@@ -129,8 +146,9 @@ class TileFinder:
     def choose(self, cells: Cells, costs: NDArray[np.uint16]) -> Tiles:
         index, lit, kinds = self.index, self.lighting.arts, cells.kinds
         excess = self._excess(cells, costs)
-        (corners, options, chances), blocks, columns = self._choose_blocks(cells, excess)
-        arts = columns[options[..., 0], corners]
+        (corners, nodes, options, chances), blocks, columns = self._choose_blocks(cells, excess)
+        best_options = options[nodes, 0]
+        arts = columns[best_options, corners]
         alone = self.likeliest(costs)[kinds]
         known = arts < len(lit)
         certainty = np.ones(kinds.shape, np.float32)
@@ -147,13 +165,11 @@ class TileFinder:
         arts = np.where(known, arts, alone)
 
         looks = np.vstack([index.block_looks, np.full(4, -1)])[blocks]
-        labels = np.append(index.look_labels, 0)[looks][options, corners[..., None]]
-        has_look = (looks >= 0)[options, corners[..., None]]
-        labels = np.where(has_look, labels, index.art_labels[lit[alone]][..., None])
-        certainty *= (chances * (labels == labels[..., :1])).sum(axis=2)
+        labels = np.append(index.look_labels.astype(np.intp), -1)[looks]
+        certainty *= _label_chances(options, chances, nodes, corners, labels, index.art_labels[lit[alone]])
 
         placements = index.arts.take(lit[arts])
-        placements["block"][known] = index.looks["block"][looks[options[..., 0], corners][known]]
+        placements["block"][known] = index.looks["block"][looks[best_options, corners][known]]
         placements["colours"], placements["corner"] = self.palette_words[arts], corners
         placements["confidence"] = np.maximum(certainty * CERTAIN, 1)
         fits = costs[kinds, arts] <= self._fit_limits(cells.visible)[kinds]
