@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import av
 
-from affordmap.instrument.console import Console
 from affordmap.instrument.errors import AffordmapError
 from affordmap.instrument.files import natural_order
-from affordmap.labeler.framing import Box, find_framing
 from affordmap.labeler.images import IMAGE_SUFFIXES, PIXEL_LIMIT, RGB, open_image, read_image
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".flv", ".ts", ".mpg", ".mpeg", ".ogv")
@@ -135,20 +133,3 @@ def find_captures(paths: Iterable[Path], failures: list[str]) -> list[Capture]:
         except AffordmapError as error:
             failures.append(str(error))
     return [Capture(folder, len(names), tuple(names)) for (folder, _), names in folders.items()] + videos
-
-
-def native_stills(
-    captures: Iterable[Capture],
-    failures: list[str],
-    console: Console | None = None,
-    box: Box | None = None,
-    every: int = 1,
-) -> Iterator[Still]:
-    """The game's picture in each frame, at the console's own size. Damage is added to `failures`."""
-    for capture in captures:
-        try:
-            framing = find_framing(capture.samples(), console, box)
-            for still in capture.stills(every):
-                yield still._replace(image=framing.native(still.image))
-        except AffordmapError as error:
-            failures.append(str(error))

@@ -88,6 +88,10 @@ def _match_capture(setup: _Setup, capture: Capture, options: Options, writer: "E
             break
         writer.add(matcher.match(picture, shown), still.tick)
         count += 1
+    if not capture.files and (count + 1) * options.every < 0.95 * capture.length:
+        writer.notes.append(
+            f"it ends before the {capture.length:,} frames that its header gives; it may be cut off"
+        )
     if not matcher.reader.is_this_game:
         writer.notes.append(
             "little of it is in the graphics pack; if it is this game, add to the pack, or give --box and --lines"

@@ -50,7 +50,7 @@ def _label_chances(
     """For each cell, the chance of its best option's label. A corner without a look goes by `alone`."""
     totals = np.zeros(nodes.shape, np.float32)
     for cell in np.ndindex(nodes.shape):
-        node, best = nodes[cell], -1
+        node, best = nodes[cell], np.intp(-1)
         for rank in range(options.shape[1]):
             label = labels[options[node, rank], corners[cell]]
             label = np.intp(alone[cell]) if label < 0 else label

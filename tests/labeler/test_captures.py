@@ -2,9 +2,16 @@ import av
 import numpy as np
 from PIL import Image
 
-from affordmap.labeler.captures import find_captures, native_stills
+from affordmap.labeler.captures import find_captures
+from affordmap.labeler.framing import find_framing
 
 PICTURE = np.random.default_rng(0).integers(0, 4, (144, 160, 1), np.uint8).repeat(3, 2) * 80
+
+
+def native_stills(captures, every=1):
+    for capture in captures:
+        framing = find_framing(capture.samples())
+        yield from (still._replace(image=framing.native(still.image)) for still in capture.stills(every))
 
 
 def test_folders_give_every_kind_of_image_and_name_the_unreadable(tmp_path):
@@ -16,7 +23,7 @@ def test_folders_give_every_kind_of_image_and_name_the_unreadable(tmp_path):
     (tmp_path / "text.mp4").write_text("not a video")
     (tmp_path / "notes.txt").write_text("passed over")
     failures = []
-    stills = list(native_stills(find_captures([tmp_path, tmp_path / "10.png"], failures), failures))
+    stills = list(native_stills(find_captures([tmp_path, tmp_path / "10.png"], failures)))
     assert [still.name for still in stills] == ["2", "10", "3", "large"]
     assert all(np.array_equal(still.image, PICTURE) for still in stills)
     assert len(failures) == 2 and "cut.png" in failures[0] and "text.mp4" in failures[1]
@@ -29,6 +36,6 @@ def test_video_frames_are_numbered(tmp_path):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(PICTURE, shift, 0), "rgb24")))
         video.mux(stream.encode())
     failures = []
-    stills = list(native_stills(find_captures([tmp_path], failures), failures, every=2))
+    stills = list(native_stills(find_captures([tmp_path], failures), every=2))
     assert [still.name for still in stills] == ["play-000000", "play-000002", "play-000004"]
     assert np.array_equal(stills[2].image, np.roll(PICTURE, 4, 0)) and not failures
