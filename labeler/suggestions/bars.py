@@ -9,7 +9,7 @@ from affordmap.instrument.patterns import SIZE
 from affordmap.labeler.schema import Affordance
 from affordmap.labeler.suggestions.boxes import Box
 from affordmap.labeler.suggestions.course import Course, Finding, certainty
-from affordmap.labeler.suggestions.journal import WINDOW
+from affordmap.labeler.suggestions.journal import WINDOW, View
 
 TALLEST_BAR = 0.3
 """As a share of the screen."""
@@ -34,11 +34,23 @@ class Bars(NamedTuple):
     """Which looks are interface wherever they are."""
 
 
+def _typical_views(course: Course) -> list[View]:
+    """Those with the art that most have in the same place. A hop off the map may lead to rooms of rubbish."""
+    views = [course.moments[number].view for number in course.survey]
+    grids = np.stack([view.looks for view in views])
+    patterns = np.where(course.flat[grids], 0, course.journal.looks["pattern"][grids])
+    agrees = (patterns == np.sort(patterns, axis=0)[len(views) // 2]) & (patterns != 0)
+    shared = agrees.mean(axis=0) > 0.5
+    shared[round(TALLEST_BAR * len(shared)) : -round(TALLEST_BAR * len(shared))] = False
+    shares = agrees[:, shared].sum(axis=1)
+    return [view for view, share in zip(views, shares, strict=True) if 4 * share >= np.median(shares)]
+
+
 class _Rows:
     """For each row of a view, how it behaves over all the parts of the world that were seen."""
 
     def __init__(self, course: Course) -> None:
-        views = [course.moments[number].view for number in course.survey]
+        views = _typical_views(course)
         grids = np.stack([view.looks[:, :-1] for view in views])
         patterns = course.journal.looks["pattern"][grids]
         usual = np.sort(patterns, axis=0)[len(views) // 2]
@@ -48,7 +60,8 @@ class _Rows:
         rows = [avatar.box.y // SIZE for _, _, avatar in course.sightings(course.controlled & ~course.hopped)]
         visits = np.bincount(np.clip(rows, 0, len(alike) - 1), minlength=len(alike))
         self.world_scrolls = unscrolled.mean() < 0.5
-        self.fixed = (alike | self.world_scrolls) & unscrolled & (visits <= STRAY_VISITS / 4 * len(rows))
+        self.fixed = (alike | self.world_scrolls) & unscrolled
+        self._visits = visits / max(len(rows), 1)
         self.in_window = ((course.journal.looks["layer"][grids] == WINDOW).mean(axis=2) > 0.9).mean(
             axis=0
         ) > 0.5
@@ -60,12 +73,15 @@ class _Rows:
         """From one edge, the fixed rows up to the first that has the world's own art."""
         rows, written = [], False
         for row in inward:
-            art = self._art[:, row][self._art[:, row] != 0]
-            own = art[~np.isin(art, self._of_world)]
-            if not self.fixed[row] or (2 * len(own) < len(art) and not (self.world_scrolls and written)):
+            art = self._art[:, row]
+            is_own = (art != 0) & ~np.isin(art, self._of_world)
+            worldly = (2 * is_own.sum(axis=1) < np.count_nonzero(art, axis=1)).mean() > 1 - FIXED_SHARE
+            is_writing = len(np.unique(art[is_own])) >= WRITING_PATTERNS
+            walked_in = self._visits[row] > STRAY_VISITS * (3 if is_writing else 0.25)
+            if not self.fixed[row] or walked_in or (worldly and not (self.world_scrolls and written)):
                 break
             rows.append(row)
-            written |= len(np.unique(own)) >= WRITING_PATTERNS
+            written |= is_writing
         return rows if written else []
 
 

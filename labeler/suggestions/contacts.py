@@ -151,7 +151,7 @@ def _cause(blame: Blame, is_sprite: bool, is_rare: bool) -> tuple[Finding, Misha
         sentence = "Another screen followed contact with it {}, and then play went on."
         return cause(Affordance.USABLE, sentence, visits, 0.85 if is_rare else 0.6)
     # The second time through a door looks like a respawn, but a death never leads to somewhere new.
-    if passages and 2 * len(passages) >= len(harms):
+    if passages and len(passages) >= len(harms) * (1 if is_sprite else 0.5):
         # A door may need a key or a button, and so it need not work every time.
         sentence = "Another room followed contact with it {}."
         return cause(Affordance.PORTAL, sentence, passages, certainty(len(passages))) if is_rare else None

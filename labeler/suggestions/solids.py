@@ -222,6 +222,14 @@ def find_solids(
     links = _links(course, things)
     system = sparse.diags_array(links.sum(axis=1) + weight) - links
     chance = spsolve(system.tocsc(), stops + shunned + said * np.nan_to_num(opinion) + 0.5e-3)
+    if things.made_of_blocks:
+        # A game's map gives a block one meaning, and a corner of a wall is sometimes cut.
+        block_stops, block_entries = (things.total(each)[things.of_look] for each in (stops, entries))
+        chance = np.where(
+            block_stops > 2 + block_entries,
+            np.maximum(chance, block_stops / (block_stops + block_entries + 1)),
+            chance,
+        )
     for look, cases in tally.stood_on.items():
         tally.stopped[look] |= cases
     patterns = course.journal.looks["pattern"]

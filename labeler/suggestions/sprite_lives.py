@@ -17,6 +17,8 @@ FLICKER = 4
 """A sprite is gone once it has been missing for this many moments."""
 TOUCH, CLOSE, BORN_CLOSE = 4, 12, 16
 MARGIN = 20
+TAKEN_SHARE = 0.02
+"""Of its moments in contact. An avatar with full hands may leave it lying."""
 LASTING = 60
 """In moments. A shot or a puff is over sooner."""
 
@@ -137,7 +139,7 @@ class Lives:
         met = life.ends_close if len(life.ends_close) > 3 * by_chance else []
         unharmed = [each for each in met if each[0] not in harmed]
         unarmed = [each for each in unharmed if not course.acting[each[0]]]
-        if unarmed and not dangerous and 4 * len(unarmed) >= len(met) > 0.08 * life.touching:
+        if unarmed and not dangerous and 4 * len(unarmed) >= len(met) > TAKEN_SHARE * life.touching:
             sentence = "It vanished {} as the avatar touched it, and did no harm."
             findings.append(finding(Affordance.GETTABLE, sentence, unarmed, 8 if life.moves else 1))
         elif struck := shot * (2 * len(shot) > len(life.ends_apart)) + (unharmed or met * life.is_lasting):
