@@ -55,7 +55,8 @@ def _symbol_table() -> dict[str, int]:
     prefix = "_" if sys.platform == "darwin" else ""
     table = {str(symbol.name).removeprefix(prefix): symbol.value for symbol in binary.symbols if symbol}
     if isinstance(binary, lief.ELF.Binary):
-        table |= {f"{slot.symbol.name!s}@got": slot.address for slot in binary.pltgot_relocations}
+        slots = binary.pltgot_relocations
+        table |= {f"{slot.symbol.name!s}@got": slot.address for slot in slots if slot.symbol}
     return table
 
 

@@ -35,11 +35,11 @@ class Episode(Part):
     """A hash of all that the frames follow from. An episode that is already there is not made again."""
     source: Path
     """The replay, video or folder of pictures. One inside the recording is stored relative to it."""
-    files: tuple[str, ...] = Field((), fail_fast=True)
+    files: tuple[str, ...] = Field(default=(), fail_fast=True)
     """For a folder of pictures, the name of each."""
     shape: tuple[Side, Side]
     proved: Count
-    notes: tuple[str, ...] = Field((), fail_fast=True)
+    notes: tuple[str, ...] = Field(default=(), fail_fast=True)
     shards: tuple[Shard, ...] = Field(fail_fast=True)
 
     @property
@@ -62,7 +62,7 @@ class Manifest(Part):
     crop: Crop | None = None
     game: str | None = None
     """The game folder or shipped game that was named when it was made."""
-    episodes: tuple[Episode, ...] = Field((), fail_fast=True)
+    episodes: tuple[Episode, ...] = Field(default=(), fail_fast=True)
 
 
 class _Identity(BaseModel):

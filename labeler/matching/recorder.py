@@ -173,7 +173,7 @@ def _build(
     try:
         outcome = build_recording(
             run,
-            Manifest(console=console, crop=crop, game=game.reference, episodes=()),
+            Manifest(console=console, crop=crop, game=game.reference),
             takes,
             jobs,
             cluster,

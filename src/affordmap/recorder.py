@@ -60,6 +60,8 @@ def record(
         except AffordmapError as error:
             unread.append(str(error))
     header = rom_header(cartridge, crop, found.reference if found and game is not None else None)
+    if takes and not given and not explore:
+        header = header.model_copy(update={"emulator": "Gambatte"})
     if explore and (takes or not paths):
         from affordmap.instrument.exploring.episodes import write_episodes
 

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -23,7 +24,7 @@ from affordmap.cli import (
 from affordmap.cli.common import report_error
 from affordmap.instrument.errors import AffordmapError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "record": record.record,
     "play": play.play,
