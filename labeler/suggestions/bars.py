@@ -77,7 +77,9 @@ class _Rows:
             is_own = (art != 0) & ~np.isin(art, self._of_world)
             worldly = (2 * is_own.sum(axis=1) < np.count_nonzero(art, axis=1)).mean() > 1 - FIXED_SHARE
             is_writing = len(np.unique(art[is_own])) >= WRITING_PATTERNS
-            walked_in = self._visits[row] > STRAY_VISITS * (3 if is_writing else 0.25)
+            walked_in = self._visits[row] > STRAY_VISITS * (3 if is_writing else 0.25) and not (
+                is_writing and written
+            )
             if not self.fixed[row] or walked_in or (worldly and not (self.world_scrolls and written)):
                 break
             rows.append(row)

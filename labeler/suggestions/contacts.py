@@ -174,13 +174,14 @@ def _cause(blame: Blame, is_sprite: bool, is_rare: bool) -> tuple[Finding, Misha
 
 def find_causes(course: Course, things: Things, contacts: Contacts, mishaps: Mishaps) -> dict[int, Finding]:
     """By thing: the dangerous ones and the portals."""
-    findings, shares = {}, defaultdict[int, float](float)
+    findings, shares = {}, defaultdict[int, list[float]](list)
     for number in course.survey:
         grid = things.of_look[course.moments[number].view.looks[things.world]]
         for thing, count in zip(*np.unique(grid, return_counts=True), strict=True):
-            shares[thing] = max(shares[thing], count / grid.size)
+            shares[thing].append(count / grid.size)
     for thing, blame in contacts.blame(mishaps).items():
-        if cause := _cause(blame, things.is_sprite(thing), shares[thing] <= RARE_AREA):
+        is_rare = bool(np.median(shares[thing] or [0]) <= RARE_AREA)
+        if cause := _cause(blame, things.is_sprite(thing), is_rare):
             moment, box = contacts.where(thing, cause[1])
             findings[thing] = cause[0]._replace(moment=moment, box=box)
     return findings
