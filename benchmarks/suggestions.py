@@ -141,10 +141,10 @@ def _rom_of(game: Game) -> Path:
 
 def _truth(game: Game, run: Path) -> Frames:
     if not run.exists():
-        replays = game.folder / "replays" if game.name.startswith("demo") else []
-        affordmap.record(
-            _rom_of(game), replays, run, explore=None if replays else EXPLORED_FRAMES, seed=2, jobs=1
-        )
+        if game.name.startswith("demo"):
+            affordmap.record(_rom_of(game), game.folder / "replays", run, jobs=1)
+        else:
+            affordmap.record(_rom_of(game), [], run, explore=EXPLORED_FRAMES, seed=2, jobs=1)
     return affordmap.open(run, game)
 
 

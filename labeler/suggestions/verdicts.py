@@ -28,6 +28,8 @@ AVATAR = "avatar"
 NOTHING = Affordance(0)
 MET_BY_ENTERING = Affordance.GETTABLE | Affordance.DANGEROUS | Affordance.PORTAL
 HARMLESS_MOMENTS = 20
+WELL_TRIED_WALL = 15
+"""Had a wall that stopped the avatar in so many places done anything else, it would be plain."""
 GLIMPSE = 20
 """Art that took the avatar's place, and was seen apart from it in fewer moments than this, is its own."""
 BY_MODEL = "The avatar hardly touched it. This is the model's guess."
@@ -99,6 +101,8 @@ class _Inquiry:
                 found = []
         else:
             change = self.changes.judge(thing, self.solid, self.stops[thing], self.entries[thing])
+            if cause and cause.confidence < CONFIDENT and self.stops[thing] > WELL_TRIED_WALL:
+                cause = None
             found = [each for each in (change, self.ladders.get(thing)) if each]
         # An item may lower a count of those that are left, or make the avatar flash.
         if dangerous and any(finding.affordance == Affordance.GETTABLE for finding in found):
