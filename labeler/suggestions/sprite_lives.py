@@ -132,6 +132,8 @@ class Lives:
             if len(made) > 0.9 * life.births:
                 return [finding(Affordance(0), "The avatar made it {}, at the press of a button.", made, 8)]
             return [Finding(Affordance(0), 0.6, "It comes and goes with what the avatar does.")]
+        if 2 * life.close > life.moments and not dangerous:
+            return [Finding(Affordance(0), 0.6, "It is mostly beside the avatar, as a hint or a cursor is.")]
         findings = []
         # The control is the same thing in the moments, and the branches, in which it was left alone.
         shot = [each for each in life.ends_apart if self._was_shot(*each)]
