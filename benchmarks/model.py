@@ -21,9 +21,10 @@ from affordmap.model.weights import load_network, new_network
 from benchmarks.common import DEMO_ROMS, Row, cpu_seconds, print_rows, random_replay_file, run_python
 
 CPU = torch.device("cpu")
-STEPS, PREDICTED, ROUNDS = 10, 80, 4
+STEPS, PREDICTED, ROUNDS = 10, 80, 3
 BASELINE_SHARE = 0.1
 """The authors' network does this much of the work, which takes it about as long."""
+PREDICTIONS = {"predict a stack": 8, "predict one by one": 1}
 SHORT, LONG = 2000, 40_000
 
 
@@ -34,9 +35,10 @@ def _train(network: Network, optimiser: Optimiser, batches: TrainingBatches, ste
         optimiser.step(0)  # at a rate of 0, which costs the same and keeps the weights
 
 
-def _predict(network: Network, images: np.ndarray) -> None:
-    for image in images:
-        Predictor(network.eval())(image)
+def _predict(network: Network, images: np.ndarray, at_once: int) -> None:
+    predictor = Predictor(network.eval())
+    for start in range(0, len(images), at_once):
+        predictor(images[start : start + at_once])
 
 
 def _speed_rows(frames: Frames, console: str) -> Iterator[Row]:
@@ -57,11 +59,12 @@ def _speed_rows(frames: Frames, console: str) -> Iterator[Row]:
             steps * BATCH_SIZE,
             partial(_train, network, Optimiser(network), batches, steps),
         )
-        works["predict", name] = count, partial(_predict, network, images[:count])
+        for task, at_once in PREDICTIONS.items():
+            works[task, name] = count, partial(_predict, network, images[:count], at_once)
     # They take turns, so that other load on the machine falls on all alike.
     rounds = [[count / cpu_seconds(work, 1) for count, work in works.values()] for _ in range(ROUNDS)]
     speeds = dict(zip(works, np.max(rounds, axis=0), strict=True))
-    for task in "train", "predict":
+    for task in "train", *PREDICTIONS:
         for name in list(networks)[1:]:
             yield Row(f"{task}, {console}", speeds[task, "ours"], "frames/s", name, speeds[task, name])
     yield Row(

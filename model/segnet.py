@@ -214,14 +214,24 @@ class PixelSegNet(Network):
         return ENTROPY_WEIGHT * entropy / (labels.numel() * CHANNEL_COUNT) + 1 - dice.mean()
 
 
+def _highest_around(logits: Tensor) -> Tensor:
+    """Over 3×3 cells. Pooling is slow on so few channels."""
+    for axis in 1, 2:
+        highest, length = logits.clone(), logits.shape[axis] - 1
+        for start in 0, 1:
+            highest.narrow(axis, start, length).clamp_(min=logits.narrow(axis, 1 - start, length))
+        logits = highest
+    return logits
+
+
 def _on_outlines(logits: Tensor) -> Tensor:
     """The numbers of the cells whose doubt comes from an outline: the logits change steeply round them.
 
     The refiner is trained on mistakes, so it would only speckle an area that is doubtful throughout.
     """
-    maps = logits.permute(0, 3, 1, 2)
-    contrast = functional.max_pool2d(maps, 3, 1, 1) + functional.max_pool2d(-maps, 3, 1, 1)
-    return ((maps.abs() < SURE_LOGIT) & (contrast > OUTLINE_LOGITS)).any(1).flatten().nonzero()[:, 0]
+    contrast = _highest_around(logits) + _highest_around(-logits)
+    margins = torch.minimum(SURE_LOGIT - logits.abs(), contrast - OUTLINE_LOGITS)
+    return (margins.amax(-1).flatten() > 0).nonzero()[:, 0]
 
 
 def _places(cells: Tensor, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
