@@ -32,7 +32,8 @@ TIMER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_maxrss, used.ru_utime + used.ru_stime)
 """
 
 
@@ -76,13 +77,14 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     """The peak of the largest process, workers included."""
+    cpu_seconds: float
 
 
 def run_python(*arguments: object) -> Cost:
     """The wall time and memory of a new Python process."""
     output = subprocess.check_output([sys.executable, "-c", TIMER, sys.executable, *map(str, arguments)])
-    seconds, peak = map(float, output.split())
-    return Cost(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+    seconds, peak, cpu = map(float, output.split())
+    return Cost(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10), cpu)
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -17,7 +17,7 @@ from affordmap.instrument.rom import Rom
 from benchmarks.common import Row, benchmark_roms, cpu_seconds, print_rows, random_replay, random_replay_file
 
 FRAMES = 4000
-PARALLEL_FRAMES, PARALLEL_REPLAYS = 15_000, 4
+PARALLEL_FRAMES, PARALLEL_REPLAYS = 36_000, 4
 RETRO_BUTTONS = ("B", None, "SELECT", "START", "UP", "DOWN", "LEFT", "RIGHT", "A")
 
 

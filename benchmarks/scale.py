@@ -29,7 +29,7 @@ def measure() -> Iterator[Row]:
         short, long = (_costs(frames, Path(folder)) for frames in (SHORT, LONG))
     for name in short:
         what, baseline = f"{name}, {LONG:,} frames", f"{SHORT:,} frames"
-        yield Row(what, long[name].seconds, "s", baseline, short[name].seconds)
+        yield Row(what, long[name].cpu_seconds, "CPU s", baseline, short[name].cpu_seconds)
         yield Row(what, long[name].megabytes, "MB", baseline, short[name].megabytes)
 
 
