@@ -122,7 +122,7 @@ def ablation(work: Path) -> Rows:
             "demo-gbc",
             recording,
             "episode",
-            ("none", "paste", "paste,mirror", "paste,palette", "paste,scroll"),
+            ("none", "paste,mirror", "paste,palette", "paste,scroll", "paste"),
         ),
     ):
         choices = {"split": split, "steps": ABLATION_STEPS}
@@ -134,8 +134,10 @@ def ablation(work: Path) -> Rows:
             frames = affordmap.open(data[0])
             (fold,) = make_folds(survey_for([frames], report.settings), report.settings)
             print("jigsaw loss", pretrain(frames.select(fold.train["position"]), start, JIGSAW_STEPS))
-        _, (test,) = _train(work / f"ablation-{name}-jigsaw", data, start_from=start, **choices)
-        yield [name, "jigsaw, then the default", *_means(test.model)]
+        _, (test,) = _train(
+            work / f"ablation-{name}-jigsaw", data, start_from=start, augment=augments[-1], **choices
+        )
+        yield [name, f"jigsaw, then {augments[-1]}", *_means(test.model)]
 
 
 def pretrained(work: Path) -> Rows:

@@ -25,7 +25,7 @@ from affordmap.model.predictor import Predictor, likeliest_labels, load_predicto
 
 MARKER = "predictions.json"
 OVERLAY_SUFFIX, OVERLAY_SCALE = ".overlay.png", 2
-BOXES_SUFFIX, BOX_COLOUR = ".boxes.json", (255, 255, 255)
+BOXES_SUFFIX, BOX_COLOUR, DRAWN_SCORE = ".boxes.json", (255, 255, 255), 0.4
 SPARE_DISK = 256 * MEGABYTE
 
 
@@ -91,7 +91,7 @@ def _write(predictor: Predictor, image: RGB, output: Path, name: str, boxes: boo
     if boxes:
         found = find_boxes(probabilities)
         write_atomic(output / f"{name}{BOXES_SUFFIX}", _boxes_json(found))
-        for detection in found:
+        for detection in (one for one in found if one.score >= DRAWN_SCORE):
             left, top, right, bottom = (side * OVERLAY_SCALE for side in detection.box)
             cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), BOX_COLOUR)
     else:
