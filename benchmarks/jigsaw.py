@@ -27,7 +27,9 @@ class Jigsaw(Network):
         self.encoder = encoder
         width = encoder.features(torch.zeros((1, PIECE, PIECE, 3), dtype=torch.uint8)).shape[1]
         self.piece = nn.Sequential(nn.Linear(width, PIECE_FEATURES), nn.ReLU())
-        self.order = nn.Sequential(nn.Linear(SIDE**2 * PIECE_FEATURES, 256), nn.ReLU(), nn.Linear(256, ORDERS))
+        self.order = nn.Sequential(
+            nn.Linear(SIDE**2 * PIECE_FEATURES, 256), nn.ReLU(), nn.Linear(256, ORDERS)
+        )
 
     def features(self, images: Tensor) -> Tensor:
         return self.piece(self.encoder.features(images.flatten(0, 1))).view(len(images), -1)
@@ -52,8 +54,12 @@ def pretrain(frames: Frames, path: Path, steps: int, device: str | None = None) 
     optimiser, losses = Optimiser(jigsaw), []
     for step in range(steps):
         answers = random.integers(ORDERS, size=PUZZLES)
-        puzzles = [_pieces(images[random.integers(len(images))], random)[orders[answer]] for answer in answers]
-        loss = jigsaw.loss(torch.tensor(np.stack(puzzles), device=chosen), torch.tensor(answers, device=chosen))
+        puzzles = [
+            _pieces(images[random.integers(len(images))], random)[orders[answer]] for answer in answers
+        ]
+        loss = jigsaw.loss(
+            torch.tensor(np.stack(puzzles), device=chosen), torch.tensor(answers, device=chosen)
+        )
         loss.backward()
         optimiser.step((step + 0.5) / steps)
         losses.append(loss.item())
