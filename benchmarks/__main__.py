@@ -9,6 +9,7 @@ NAMES = (
     "recording",
     "reading",
     "commands",
+    "exploring",
     "labelling",
     "matching",
     "model",
