@@ -39,7 +39,7 @@ def measure() -> Iterator[Row]:
             )
             commands = {"record": ("record", rom.path, replay, "-o", run), "info": ("info", run)}
             for format, every in EXPORTS.items():
-                options = "--format", format, "--every", every, "-o", out
+                options = "--format", format, "--every", every, "--unknown", "class", "-o", out
                 commands[f"export {format}, 1 in {every}"] = ("export", run, *options)
             for title, arguments in commands.items():
                 seconds = run_python("-m", "affordmap", *arguments).seconds

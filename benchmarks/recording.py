@@ -3,11 +3,13 @@
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import affordmap
+from affordmap.instrument.batch import run_jobs
 from affordmap.instrument.console import Buttons, Console
 from affordmap.instrument.gameboy.tap import start_pyboy
 from affordmap.instrument.playback import replay_take
@@ -78,12 +80,30 @@ def _two_workers(rom: Rom, start: str, folder: Path) -> Row:
     )
 
 
+def _bare_seconds(rom: Rom, replay: Replay) -> float:
+    started = time.perf_counter()
+    step_stable_retro(rom, replay)
+    return time.perf_counter() - started
+
+
+def _two_bare_emulators(rom: Rom, start: str) -> Row:
+    """What the machine's second core is worth."""
+    step = partial(_bare_seconds, rom)
+    replays = [random_replay(rom, start, PARALLEL_FRAMES)] * 2
+    speeds = [
+        sum(PARALLEL_FRAMES / seconds for _, seconds in run_jobs(step, replays[:jobs], jobs))
+        for jobs in (2, 1)
+    ]
+    return Row("two bare emulators, wall time", speeds[0], "frames/s", "one", speeds[1])
+
+
 def measure() -> Iterator[Row]:
     roms = benchmark_roms()
     with tempfile.TemporaryDirectory() as folder:
         for rom, start in roms:
             yield from _one_core(rom, random_replay(rom, start, FRAMES), Path(folder))
         yield _two_workers(*roms[0], Path(folder))
+    yield _two_bare_emulators(*roms[0])
 
 
 if __name__ == "__main__":
