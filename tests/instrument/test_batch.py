@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import affordmap
 from affordmap import AffordmapError
 from affordmap.instrument.batch import run_jobs, stall_guard
 from affordmap.instrument.recording.build import build_recording
@@ -78,4 +79,13 @@ def test_a_cluster_records_the_same_bytes_with_a_worker_killed_on_the_way(tmp_pa
     takes[1] = replace(takes[1], perform=partial(perform_and_die_once, tmp_path / "killed", takes[1].perform))
     build_recording(tmp_path / "there", HEADER, takes, cluster=ray_cluster)
     assert (tmp_path / "killed").exists()
+    assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_a_cluster_exports_and_matches_the_same_bytes(tmp_path, ray_cluster, demo_runs):
+    for name, workers in {"here": {"jobs": 1}, "there": {"cluster": ray_cluster}}.items():
+        affordmap.export(demo_runs["gbc"], "png", tmp_path / name / "pairs", every=1000, **workers)
+        pictures = tmp_path / "here" / "pairs" / "images"
+        affordmap.match(pictures, tmp_path / name / "matched", game="demo-gbc", **workers)
+    assert affordmap.open(tmp_path / "there" / "matched")[1].known.mean() > 0.99
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
