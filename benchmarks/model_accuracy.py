@@ -26,7 +26,7 @@ NOT_FREE = "nova"
 EXPLORED, SEEDS = 20_000, {"a": 1, "b": 2}
 EVERY_AUGMENTATION = "paste,mirror,palette,scroll"
 GAME_STEPS, ABLATION_STEPS, JIGSAW_STEPS = 1000, 300, 200
-ROOM_STEPS, UNSEEN_STEPS, PRETRAINED_STEPS = 600, 800, 6000
+UNSEEN_STEPS, PRETRAINED_STEPS = 800, 6000
 BASELINE_STEPS = 120
 
 Rows = Iterator[list[str]]
@@ -85,7 +85,7 @@ def loz(work: Path) -> Rows:
         "mean IoU",
         "CPU s a fold",
     ]
-    trials = ("pixel", "random", None), ("basic", "random", BASELINE_STEPS), ("pixel", "room", ROOM_STEPS)
+    trials = ("pixel", "random", None), ("basic", "random", BASELINE_STEPS), ("pixel", "room", None)
     for architecture, split, steps in trials:
         folder, data = work / f"loz-{architecture}-{split}", [_outside("AFFORDMAP_VGAC") / "loz"]
         report, tests = _train(folder, data, architecture=architecture, split=split, folds=3, steps=steps)

@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.common import Cost, Row, benchmark_roms, print_rows, random_replay_file, run_python
 
 SHORT, LONG = 100_000, 1_000_000
+RECORD = "import affordmap, sys; affordmap.record(*sys.argv[1:])"
 READ_AT_RANDOM = """
 import affordmap, numpy, sys
 frames = affordmap.open(sys.argv[1])
@@ -19,7 +20,7 @@ def _costs(frames: int, folder: Path) -> dict[str, Cost]:
     rom, start = [game for game in benchmark_roms() if game[0].path.suffix == ".nes"][-1]
     replay, run = random_replay_file(rom, start, frames, folder), folder / str(frames)
     return {
-        "record": run_python("-m", "affordmap", "record", rom.path, replay, "-o", run),
+        "record": run_python("-c", RECORD, rom.path, replay, run),
         "10,000 random reads": run_python("-c", READ_AT_RANDOM, run),
     }
 
