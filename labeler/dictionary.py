@@ -49,11 +49,9 @@ class Key(NamedTuple):
 
     def widenings(self) -> Iterator["Key"]:
         """This key and each that covers it, the most specific first: region outranks block outranks palette."""
-        kind, pattern, block, palette, region = self
-        for narrowed in product(_or_any(region), _or_any(block), _or_any(palette)):
-            yield tuple.__new__(
-                Key, (kind, pattern, narrowed[1], narrowed[2], narrowed[0])
-            )  # half Key()'s time
+        narrowings = product(_or_any(self.region), _or_any(self.block), _or_any(self.palette))
+        for region, block, palette in narrowings:
+            yield Key(self.kind, self.pattern, block, palette, region)
 
 
 @dataclass(frozen=True)

@@ -49,19 +49,14 @@ def _record(name: str, folder: Path) -> tuple["Frames", Path]:
 
 
 def _train(recordings: list["Frames"], folder: Path, seconds: float) -> dict[str, Path]:
-    from affordmap.labeler.images import write_image
-    from affordmap.model.predictor import load_predictor
-    from affordmap.model.report import comparison_sheet, summary
+    from affordmap.model.report import EXAMPLES, summary
     from affordmap.model.training import train
 
     model = folder / "model"
     with stage_bars() as progress:
         report = train(recordings, model, seconds=seconds, progress=progress)
     typer.echo(summary(report))
-    test = report.folds[0].test
-    assert test
-    held_out = (recordings[shown.source][shown.position] for shown in test.examples)
-    write_image(folder / "predictions.png", comparison_sheet(held_out, load_predictor(model)))
+    write_atomic(folder / "predictions.png", (model / report.folds[0].name / EXAMPLES).read_bytes())
     return {"predictions": folder / "predictions.png", "training report": model / "report.md"}
 
 
